@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from benchwarden.execution.worker.processes import stat_fields
+
 _SIZE = re.compile(rb"(?m)^(Rss(?:Anon|Shmem|File)|Pss(?:_File)?):\s+(\d+) kB")
 _PF_FORKNOEXEC = 0x40
 
@@ -51,7 +53,7 @@ class MemoryPeak:
 
 def _runs_its_own_program(pid: int) -> bool:
     try:
-        flags = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[6]
+        flags = stat_fields(pid)[6]
     except (OSError, IndexError):
         return False
     return not int(flags) & _PF_FORKNOEXEC

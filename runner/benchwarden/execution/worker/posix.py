@@ -21,7 +21,13 @@ from pathlib import Path
 from typing import IO, ClassVar
 
 from benchwarden.execution.worker.memory import MemoryPeak
-from benchwarden.execution.worker.processes import RUN_MARK, SHELL_EXIT_CODES, Ending, ProcessTable
+from benchwarden.execution.worker.processes import (
+    RUN_MARK,
+    SHELL_EXIT_CODES,
+    Ending,
+    ProcessTable,
+    stat_fields,
+)
 
 IGNORES_CASE = sys.platform == "darwin"
 """Whether the usual file system takes `CO` and `Co` for one name."""
@@ -341,7 +347,7 @@ def kill_leftovers(run_mark: str) -> None:
 
 def is_zombie(pid: int) -> bool:
     """Whether it has ended, and its parent has not asked how. Raises OSError except on Linux."""
-    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].startswith(b" Z")
+    return stat_fields(pid)[:1] == [b"Z"]
 
 
 def interrupt_self() -> None:
@@ -413,7 +419,7 @@ def _process_table(earlier: ProcessTable | None = None) -> ProcessTable:
     table = {pid: row for pid, row in (earlier or {}).items() if pid in alive and row[0] in alive}
     for pid in alive - table.keys():
         with contextlib.suppress(OSError, IndexError):
-            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            fields = stat_fields(pid)
             table[pid] = int(fields[1]), int(fields[2])
     return table
 

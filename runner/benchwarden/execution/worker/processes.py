@@ -6,6 +6,7 @@ import contextlib
 import os
 import signal
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 ProcessTable = dict[int, tuple[int, int]]
@@ -35,6 +36,12 @@ class Ending(NamedTuple):
     """The most in one process, or in all of them together if that is more."""
     held_bytes: int
     """The part of the peak that counts against a limit, which leaves out mapped files."""
+
+
+def stat_fields(pid: int) -> list[bytes]:
+    """A process's state, parent, group and so on. Raises OSError except on Linux."""
+    # Its name comes before them, and may hold spaces and brackets.
+    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
 
 
 def usable_cpus() -> int:
