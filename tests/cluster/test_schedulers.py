@@ -1,5 +1,6 @@
 """What schedulers do to jobs. HTCondor and Grid Engine are real, and PBS and LSF are stand-ins."""
 
+import psutil
 import pytest
 
 from tests.support.processes import is_alive, lines_of, wait_until
@@ -61,6 +62,19 @@ def test_a_sample_that_hangs_until_the_jobs_limit_uses_up_the_budget(lab, schedu
     assert "over its max_cpu_hours" in lab.project.result()["reason"]
     scheduler.wait_until_empty()
     wait_until(lambda: not any(map(is_alive, lines_of(lab.notes / "hanging"))))
+
+
+@pytest.mark.parametrize("scheduler", ["sge"], indirect=True)
+def test_a_sample_ends_with_a_job_that_is_killed_without_notice(lab):
+    """Grid Engine's SIGKILL misses samples, and a job that is just starting misses its notice."""
+    lab.set_up(retries=0)
+    lab.project.add_test("samples: 1\ncommand: echo $$ >> $NOTES/hanging; exec sleep 600")
+    driver = lab.start()
+    sample = int(lab.hanging_job())
+    _spawner, job, *_ = psutil.Process(sample).parents()
+    job.kill()
+    lab.end(driver, code=3)
+    wait_until(lambda: not is_alive(sample))
 
 
 @pytest.mark.parametrize(

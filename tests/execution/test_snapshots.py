@@ -4,7 +4,7 @@ import pytest
 
 from benchwarden.execution.cache import Cache
 from benchwarden.execution.cluster.job_files import ship_worker
-from tests.support.processes import is_alive, lines_of, wait_until
+from tests.support.processes import is_alive, kill_with_spawner, lines_of, wait_until
 from tests.support.project import Project
 from tests.support.tools import program
 
@@ -119,8 +119,7 @@ def test_prune_frees_what_is_old_and_keeps_a_live_runs(project, tmp_path):
     assert left("--older-than", "0s") == [1, 1, 1]
     assert (project.state / "snapshots" / live[:24]).is_dir()
 
-    driver.kill()
-    driver.communicate()
+    kill_with_spawner(driver, lines_of(pids)[0])
     assert left("--older-than", "0s") == [1, 1, 1]
     assert is_alive(lines_of(pids)[0])
     assert project.benchwarden("cancel", "--id", "live").returncode == 0

@@ -20,5 +20,15 @@ def is_alive(pid):
         return False
 
 
+def kill_with_spawner(driver, command_pid):
+    """As `pkill -9 python` does, which leaves nobody to end the command."""
+    psutil.Process(driver.pid).suspend()
+    spawner = psutil.Process(int(command_pid)).parent()
+    spawner.kill()
+    wait_until(lambda: not is_alive(spawner.pid))
+    driver.kill()
+    driver.communicate()
+
+
 def lines_of(path):
     return path.read_text().splitlines() if path.exists() else []

@@ -9,7 +9,7 @@ import pytest
 from benchwarden.errors import UserError
 from tests.support.github.server import READ_ONLY_TOKEN
 from tests.support.github.workflow import LABEL
-from tests.support.processes import is_alive, lines_of, wait_until
+from tests.support.processes import is_alive, kill_with_spawner, lines_of, wait_until
 from tests.support.steps import ROLL_UP
 
 TWO_PLATFORMS = "platforms: {big one: {runs_on: [self-hosted, hpc]}, mac: {runs_on: [mac]}, pc: {}}"
@@ -96,9 +96,8 @@ def test_the_clean_up_step_ends_what_a_killed_job_left(workflow, tmp_path):
     steps = workflow.plan("run")
     process = workflow.start(steps)
     wait_until(lambda: lines_of(tmp_path / "pid"))
-    process.kill()
-    process.communicate()
     [pid] = lines_of(tmp_path / "pid")
+    kill_with_spawner(process, pid)
     assert is_alive(pid)
 
     assert "Cancelled" in workflow.start(steps, "clean-up").communicate()[0]

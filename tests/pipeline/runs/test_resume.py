@@ -25,6 +25,19 @@ def start_hanging(project):
     return process
 
 
+@pytest.mark.parametrize("step", ["build", "command"])
+def test_what_a_killed_run_was_running_ends_with_it(project, tmp_path, step):
+    pids = tmp_path / "pids"
+    hang = f"sh -c 'echo $$ >> {pids}; exec sleep 600'"
+    script = f"({hang} &); (env -i setsid {hang} &); setsid {hang} & exec {hang}"
+    project.add_test(json.dumps({"command": "true", "samples": 1} | {step: script}))
+    driver = project.start("run", "--out", project.out)
+    wait_until(lambda: len(lines_of(pids)) == 4)
+    driver.kill()
+    driver.communicate()
+    wait_until(lambda: not any(map(is_alive, lines_of(pids))))
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_cancelled_run_leaves_nothing_running_and_goes_on_where_it_stopped(project, number):
     process = start_hanging(project)

@@ -92,11 +92,6 @@ class Spawner:
             self.channel.sendall(request[sent:])
         return self.reply()[0]
 
-    def pause(self) -> None:
-        if self.process.poll() is None:
-            os.kill(self.pid, signal.SIGSTOP)
-            os.waitpid(self.pid, os.WUNTRACED)
-
     def reply(self) -> list[int]:
         if not (line := self._replies.readline()):
             raise OSError(errno.ESRCH, "the process that starts commands was killed")
@@ -106,11 +101,19 @@ class Spawner:
         """Its command has ended, and left nothing running."""
         Spawner.idle.append(self)
 
+    def hang_up(self) -> None:
+        """End it with its command, even one that it has yet to start."""
+        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+            self.channel.shutdown(socket.SHUT_RDWR)
+            self.process.wait(_SECONDS_TO_DIE)
+        self.close()
+
     def close(self) -> None:
-        self._replies.close()
-        self.channel.close()
+        """It is killed before it can see a hang-up, since what a command detached may stay."""
         self.process.kill()
         self.process.wait()
+        self._replies.close()
+        self.channel.close()
 
 
 @atexit.register
@@ -142,14 +145,12 @@ class ProcessTree:
         request = marshal.dumps((list(map(str, arguments)), folder, new_env))
         request = len(request).to_bytes(4, "big") + request
         files = struct.pack("2i", stdout.fileno(), stderr.fileno())
-        self._group: int | None = None
         try:
             pid = spawner.ask(request, files)
         except KeyboardInterrupt:
-            # The spawner has started the command, or would do so after all others were ended.
-            spawner.pause()
-            self.kill()
-            spawner.close()
+            spawner.hang_up()
+            if after_kill:
+                after_kill()
             raise
         if pid < 0:
             spawner.close()
@@ -234,10 +235,8 @@ class ServerLink:
 
     @staticmethod
     def command(python: Sequence[str], env: Mapping[str, str]) -> list[str]:
-        # Standard output becomes descriptor 3, and prints go to standard error. The driver never
-        # writes to that socket, so `read` returns only when the driver is gone.
-        launch = 'exec 3>&1 >&2; { read -r _ <&2 || kill -KILL 0; } 3>&- & exec "$@"'
-        return [bash(env), "-c", launch, "bash", *python]
+        # Standard output becomes descriptor 3, and prints go to standard error.
+        return [bash(env), "-c", 'exec "$@" 3>&1 >&2', "bash", *python]
 
     @contextlib.contextmanager
     def their_ends(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:

@@ -2,7 +2,7 @@
 
 A process inherits the peak memory of the one that starts it, so this one imports little.
 Its input is a socket. A request is its size with two open files, and then its marshalled bytes.
-A reply is a line of numbers.
+A reply is a line of numbers. When the socket is closed, it ends the command that is running.
 """
 
 # `signal` and `socket` only add enums to these two, and would double the time that a start takes.
@@ -22,6 +22,10 @@ _SECONDS_TO_DIE = 0.2
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _NO_INPUT = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0)
 
+_starting = _thread.allocate_lock()
+_group = 0
+"""The process group of the command that is running."""
+
 
 def main() -> None:
     # A scheduler signals all processes of a job, and this one must outlive its command.
@@ -33,9 +37,19 @@ def main() -> None:
         adopts = ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0
     except (ImportError, AttributeError):
         adopts = False
+    _thread.start_new_thread(_await_hang_up, ())
     if os.getpid() == 1:
-        _lead_sandbox()
-    channel = socket.socket(fileno=0)
+        # Commands in a sandbox must not take over its first process, or open its socket.
+        ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
+        os.write(0, b"\n")
+    try:
+        _serve(socket.socket(fileno=0), adopts)
+    finally:
+        _end_all()
+
+
+def _serve(channel: socket.socket, adopts: bool) -> None:
+    global _group
     while (header := channel.recvmsg(4, socket.CMSG_SPACE(8)))[0]:
         request = channel.recv(int.from_bytes(header[0], "big"), socket.MSG_WAITALL)
         arguments, cwd, new_env = marshal.loads(request)
@@ -48,15 +62,16 @@ def main() -> None:
                 os.putenv("PATH", new_env.get("PATH", os.defpath))
             os.chdir(cwd)
             began = time.perf_counter()
-            pid = os.posix_spawnp(
-                arguments[0],
-                arguments,
-                env,
-                file_actions=files,
-                setpgroup=0,
-                setsigmask=(),
-                setsigdef=_IGNORED_BY_PYTHON,
-            )
+            with _starting:
+                _group = pid = os.posix_spawnp(
+                    arguments[0],
+                    arguments,
+                    env,
+                    file_actions=files,
+                    setpgroup=0,
+                    setsigmask=(),
+                    setsigdef=_IGNORED_BY_PYTHON,
+                )
         except (OSError, ValueError) as error:
             pid = -getattr(error, "errno", errno.EINVAL)
         os.write(0, b"%d\n" % pid)
@@ -64,22 +79,45 @@ def main() -> None:
         os.close(err)
         if pid > 0:
             _report(pid, began, adopts)
+            _group = 0
 
 
-def _lead_sandbox() -> None:
-    """All processes of a sandbox end with this first one, which ends when its driver is gone."""
+def _await_hang_up() -> None:
+    """A driver or a job that gets SIGKILL cannot end its commands, and nobody would read them."""
+    (watch := select.poll()).register(0, select.POLLHUP)
+    while not watch.poll():
+        pass
+    _end_all()
 
-    def end_on_hang_up() -> None:
-        (watch := select.poll()).register(0, select.POLLHUP)
-        watch.poll()
+
+def _end_all() -> None:
+    """End the command with all that it started, and then this process."""
+    _starting.acquire()
+    try:
+        if _group:
+            _kill(-_group)
+        # All processes of a sandbox end with its first one.
+        while os.getpid() != 1 and sys.platform == "linux":
+            os.waitpid(-1, os.WNOHANG)  # raises when no child is left
+            for pid in filter(_is_child, os.listdir("/proc")):  # noqa: PTH208
+                _kill(int(pid))
+            time.sleep(0.01)
+    finally:
         os._exit(0)
 
-    import ctypes
 
-    # Commands must not take this process over, or open its socket.
-    ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
-    _thread.start_new_thread(end_on_hang_up, ())
-    os.write(0, b"\n")
+def _is_child(name: str) -> bool:
+    try:
+        return name.isdigit() and not os.waitpid(int(name), os.WNOHANG)[0]
+    except ChildProcessError:
+        return False
+
+
+def _kill(pid: int) -> None:
+    try:  # noqa: SIM105 (contextlib is slow to import)
+        os.kill(pid, signal.SIGKILL)
+    except OSError:
+        pass
 
 
 def _report(pid: int, began: float, adopts: bool) -> None:
