@@ -111,6 +111,8 @@ class Driver:
         self.commit_runs = commit_runs
         self.began = time.monotonic()
         self._work = plan(commit_runs)
+        self._verdict: Verdict | None = None
+        """It stands even if an interrupt comes while its result is being written."""
 
     def advance(self) -> Verdict | float:
         """Return the verdict, with nothing left running, or else the seconds to wait."""
@@ -122,19 +124,20 @@ class Driver:
             verdict = Verdict(State.SCRIPT_FAILED, sentence(str(error)))
         except (PlatformError, OSError) as error:
             verdict = Verdict.of_error(error)
+        self._verdict = verdict
         self._end(cancel=True)
         return verdict
 
     def detach(self) -> Verdict:
         """End the leg. Cluster jobs go on."""
         goes_on = self.commit_runs.run.backend.outlives_driver
-        self._end(cancel=not goes_on)
+        self._end(cancel=bool(self._verdict) or not goes_on)
         why = "Its jobs go on" if goes_on else "The time to wait is over"
-        return self._unfinished(State.RUNNING, why)
+        return self._verdict or self._unfinished(State.RUNNING, why)
 
     def cancel(self) -> Verdict:
         self._end(cancel=True)
-        return self._unfinished(State.CANCELLED, "The run was cancelled")
+        return self._verdict or self._unfinished(State.CANCELLED, "The run was cancelled")
 
     def _end(self, cancel: bool) -> None:
         self._work.close()

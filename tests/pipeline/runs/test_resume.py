@@ -1,5 +1,7 @@
 import json
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -36,6 +38,33 @@ def test_what_a_killed_run_was_running_ends_with_it(project, tmp_path, step):
     driver.kill()
     driver.communicate()
     wait_until(lambda: not any(map(is_alive, lines_of(pids))))
+
+
+@pytest.mark.parametrize("interrupt", ["SIGTERM", "SIGHUP"])
+def test_an_interrupt_while_a_verdict_is_written_does_not_replace_it(project, interrupt):
+    metrics = {"x": {"measure": "mean", "column": "x", "better": "higher"}}
+    keys = {"command": "echo x; echo 1", "targets": ["a"], "deterministic": True}
+    project.add_test(json.dumps(keys | {"metrics": metrics}), "target x\na 2\n")
+    project.write(
+        "../interrupted.py",
+        f"""
+        import signal, sys
+        from benchwarden.cli.main import main
+        from benchwarden.pipeline.output import result_folder
+
+        def interrupting(result, evidence, folder, real=result_folder.write_report):
+            if evidence:
+                signal.raise_signal(signal.{interrupt})
+            return real(result, evidence, folder)
+
+        result_folder.write_report = interrupting
+        sys.exit(main())
+        """,
+    )
+    command = [sys.executable, "../interrupted.py", "run", "--out", project.out]
+    ran = subprocess.run(command, cwd=project.root, env=project.env, check=False)
+    assert (ran.returncode, project.result()["state"]) == (1, "failed")
+    assert [row["x"] for row in project.samples()] == ["1"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
