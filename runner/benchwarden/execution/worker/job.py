@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import signal
 import sys
 import time
@@ -21,7 +22,9 @@ from benchwarden.execution.worker.tasks import SampleKey, Task, TaskSettings, in
 from benchwarden.execution.worker.watchdog import Watchdog
 
 _CHECKPOINT_SECONDS = 20
-_SIGNAL_SECONDS = 1
+_SIGNAL_SECONDS, _LATE_SIGNAL_SECONDS = 1, 5
+_SIGNS_OF_THE_END = re.compile(r"SIG(TERM|KILL|INT|USR2)|memory limit")
+"""Problems of a sample after which the scheduler may well be ending the whole job."""
 
 
 def main(path: Path) -> int:
@@ -39,7 +42,9 @@ def main(path: Path) -> int:
             where = {"at": time.time(), "node": os.environ.get("SLURMD_NODENAME")}
             for journal in journals:
                 journal.append({"kind": "job_began", "job": job["name"]} | where)
-            problem = _node_problem(job, journals)
+            if problem := _node_problem(job, journals):
+                # The scheduler's signal may have reached the setup or the spawner first.
+                time.sleep(_LATE_SIGNAL_SECONDS)
         except KeyboardInterrupt:
             return 143
         done = {"kind": "job_done", "job": job["name"], "problem": problem}
@@ -109,8 +114,11 @@ def _run_samples(job: Record, journals: list[JournalWriter]) -> None:
 
 def _await_signal(record: Record) -> None:
     """A scheduler that ends the job may reach the sample first, which may even exit with 0."""
-    least = 0.1 if "problem" in record else 0
-    time.sleep(min(max(record["seconds"] / 50, least), _SIGNAL_SECONDS))
+    if _SIGNS_OF_THE_END.search(record.get("problem", "")):
+        time.sleep(_LATE_SIGNAL_SECONDS)
+    else:
+        least = 0.1 if "problem" in record else 0
+        time.sleep(min(max(record["seconds"] / 50, least), _SIGNAL_SECONDS))
 
 
 if __name__ == "__main__":
