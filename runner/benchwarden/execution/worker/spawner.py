@@ -18,7 +18,8 @@ import sys
 import time
 
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
-_SECONDS_TO_DIE = 0.2
+_PAUSES_TO_DIE = 200
+"""Each takes a millisecond, and longer on a busy machine, where dying takes longer too."""
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _NO_INPUT = (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0)
 
@@ -142,9 +143,10 @@ def _report(pid: int, began: float, adopts: bool) -> None:
         # Orphans may be writing a checkpoint, so an empty line asks the driver to end them.
         os.write(0, b"\n")
         os.read(0, 1)
-        deadline = time.monotonic() + _SECONDS_TO_DIE
-        while time.monotonic() < deadline:
-            time.sleep(0 if reap(os.WNOHANG)[0] else 0.001)
+        for _ in range(_PAUSES_TO_DIE):
+            while reap(os.WNOHANG)[0]:
+                pass
+            time.sleep(0.001)
     except ChildProcessError:
         has_orphans = False
     reply = (status, seconds * 1e6, cpu_seconds * 1e6, peak, page_faults, has_orphans)
