@@ -20,6 +20,7 @@ from pathlib import Path
 FOLDER, COMMAND, ARGUMENTS = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
 USER = pwd.getpwuid(os.getuid()).pw_name
 QUEUE_SECONDS = 12 * 3600
+SECONDS_BETWEEN_SIGNALS = 10
 ENDINGS = {
     "pbs": {"": 0, "removed": 271, "time": -29, "memory": -27},
     "lsf": {
@@ -77,15 +78,20 @@ def submit(script, is_held, **about):
             break
     (job.folder / "script").write_text(script)
     job.set("held", is_held)
-    job.set("about", about)
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    # The supervisor comes first, so that a submission that is killed leaves no job without one.
+    quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
     command = [sys.executable, "-IS", __file__, FOLDER, "supervise", job.number]
-    subprocess.Popen(command, start_new_session=True, cwd="/", **quiet)
+    with subprocess.Popen(
+        command, start_new_session=True, cwd="/", stdin=subprocess.PIPE, **quiet
+    ).stdin:
+        job.set("about", about)
     return job.number
 
 
 def supervise():
-    about = (job := Job(ARGUMENTS[0])).get("about")
+    sys.stdin.read()
+    if not (about := (job := Job(ARGUMENTS[0])).get("about")):
+        return
     while (job.get("held") or about.get("comment")) and not job.get("order"):
         time.sleep(0.1)
     ending = job.get("order") or run(job, about)
@@ -102,8 +108,12 @@ def run(job, about):
             job.set("order", None)
             is_lsf, is_late = about["kind"] == "lsf", order == "time"
             first = (signal.SIGUSR2 if is_late else signal.SIGINT) if is_lsf else signal.SIGTERM
-            os.killpg(process.pid, first)
-            process.wait()
+            # A job that is just starting may miss a signal, so schedulers send stronger ones.
+            for number in dict.fromkeys([first, signal.SIGTERM, signal.SIGKILL]):
+                os.killpg(process.pid, number)
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(SECONDS_BETWEEN_SIGNALS)
+                    break
             return order
         time.sleep(0.05)
     return ""
