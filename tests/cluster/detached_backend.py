@@ -4,6 +4,7 @@ As a program, this is the `benchwarden` command with the backend added to the re
 """
 
 import os
+import shlex
 import signal
 import subprocess
 from contextlib import suppress
@@ -35,12 +36,13 @@ class DetachedBackend(Backend):
         name = os.urandom(6).hex()
         file = parts[0].journal.with_name(f"{name}.json")
         write_job_file(file, name, parts, start_within=600)
-        command = ["bash", "-c", '"$@" &> /dev/null & echo $!', "-"]
-        command += [*ship_worker(self.context.cache), file]
-        pid = subprocess.check_output(command, start_new_session=True)
         for part in parts:
             part.journal.mkdir(parents=True, exist_ok=True)
-            part.journal.with_name("pid").write_bytes(pid)
+        # The job itself notes its id before it begins, since the driver may be interrupted.
+        notes = shlex.join(str(part.journal.with_name("pid")) for part in parts)
+        script = f'{{ pid=$BASHPID; tee {notes} <<< $pid; exec "$@" &> /dev/null; }} &'
+        command = ["bash", "-c", script, "-", *ship_worker(self.context.cache), file]
+        subprocess.check_output(command, start_new_session=True)
 
     def cancel(self, in_a_hurry=False):
         self.cancel_stored_jobs(self._journals)

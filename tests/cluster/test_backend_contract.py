@@ -97,7 +97,7 @@ def test_samples_outlive_a_leg_only_if_declared_and_can_be_cancelled(site):
     assert is_alive(pid) == site.backend.outlives_driver
 
     assert site.start("cancel").wait() == 0
-    wait_until(lambda: not is_alive(pid))
+    wait_until(lambda: not is_alive(pid), 120)  # Grid Engine's SIGKILL comes after a minute
     (site.notes / "go").touch()
     assert site.run() == 0
     assert site.project.result()["samples"] == {"planned": 1, "done": 1, "failed": 0}

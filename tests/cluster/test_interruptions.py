@@ -24,7 +24,7 @@ def preempt(lab, job):
 
 
 def reach_the_jobs_time_limit(lab, job):
-    lab.scheduler("scontrol", "update", f"job={job}", "EndTime=now+2")
+    lab.scheduler("scontrol", "update", f"job={job}", "EndTime=now+7")
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,12 @@ def test_a_job_gets_what_platform_and_resources_say_and_no_token(lab):
 def test_samples_of_all_tests_are_packed_into_few_jobs_under_the_cap(lab):
     lab.set_up(max_jobs=3)
     # A job that has said that it is done may take a moment to leave the queue.
-    lab.shim("sbatch", 'sleep 0.3; squeue -h -t pd,r | wc -l >> "$NOTES/queued"; exec $REAL "$@"')
+    count = f"""
+        grep -hs job_done "{lab.project.state}"/runs/r/tests/*/journal/worker-* |
+            grep -o 'bw-[0-9a-f]*' > "$NOTES/done"
+        squeue -h -t pd,r -o %j | grep -cvxFf "$NOTES/done" >> "$NOTES/queued"
+    """
+    lab.shim("sbatch", f'{count}\nexec $REAL "$@"')
     for name in "tu":
         lab.project.add_test("samples: 300\ncommand: echo job; echo $SLURM_JOB_ID", name=name)
     lab.run()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.processes import wait_until
+from tests.support.processes import lines_of, wait_until
 from tests.support.slurm import use_slurm
 from tests.support.tools import program
 
@@ -41,9 +41,10 @@ def test_a_job_confines_builds_and_samples_and_keeps_the_scheduler_from_them(lab
 def test_a_sample_writes_its_checkpoint_when_its_job_is_ended(lab):
     lab.project.add_test(CHECKPOINT)
     driver = lab.start("--untrusted")
-    wait_until(lambda: any(f.read_text() for f in lab.project.state.glob("**/work/job")))
+    note = lab.project.state / "untrusted/runs/r/tests/t/work/job"
+    wait_until(lambda: lines_of(note))
 
-    lab.scheduler("scancel", next(lab.project.state.glob("**/work/job")).read_text().strip())
+    lab.scheduler("scancel", *lines_of(note))
 
     lab.end(driver)
 

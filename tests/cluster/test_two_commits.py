@@ -26,7 +26,7 @@ def test_both_sides_wait_in_the_queue_together_and_a_later_leg_judges_them(lab):
     lab.project.add_test(files={"2.analyze.sh": record})
     two_commits(lab)
     run = ("--platform", "hpc", "--base", "HEAD~", "--id", "x")
-    assert lab.project.run(*run, "--max-wait", "1s").returncode == 75
+    assert lab.project.run(*run, "--max-wait", "0s").returncode == 75
     assert len(list(lab.project.state.glob("runs/x/tests/t/**/jobs"))) == 2
     (lab.notes / "go").touch()
     assert lab.project.run(*run).returncode == 1
@@ -38,7 +38,7 @@ def test_both_sides_wait_in_the_queue_together_and_a_later_leg_judges_them(lab):
 def test_a_bisection_gives_way_and_cancelling_it_ends_the_jobs_of_every_commit(lab):
     two_commits(lab)
     ends = ("--good", "HEAD~", "--bad", "HEAD", "--low-priority", "--out", lab.project.out)
-    leg = ("--platform", "hpc", "--id", "x", "--max-wait", "1s")
+    leg = ("--platform", "hpc", "--id", "x", "--max-wait", "0s")
     assert lab.project.benchwarden("bisect", "t", *ends, *leg).returncode == 75
     assert set(lab.scheduler("squeue", "-h", "-o", "%y").split()) == {"1000"}
     assert lab.project.benchwarden("cancel", "--id", "x", "--platform", "hpc").returncode == 0

@@ -82,10 +82,14 @@ def test_a_killed_holder_that_nobody_waited_for_blocks_nobody(file, hold, monkey
     contender.release()
 
 
-def test_a_holder_on_another_machine_is_respected_until_it_is_silent(file, hold, monkeypatch):
+def test_a_holder_on_another_machine_is_respected(file, hold):
+    hold(host="login2")
+    assert not is_free(file)
+
+
+def test_a_silent_holder_on_another_machine_is_waited_out(file, hold, monkeypatch):
     monkeypatch.setattr(lock, "LEASE_SECONDS", 2.0)
     holder = hold(host="login2")
-    assert not is_free(file)
     holder.kill()
     holder.wait()
     assert not Lock(file).try_acquire()

@@ -37,9 +37,10 @@ class Scheduler:
         wait_until(lambda: not self.jobs(), 120)
 
     def clear(self):
-        if jobs := self.jobs():
+        """A job may turn up meanwhile, if a driver was killed while it submitted one."""
+        while jobs := set(self.jobs()):
             self.remove(jobs)
-        self.wait_until_empty()
+            wait_until(lambda: jobs.isdisjoint(self.jobs()), 120)
 
     def serve(self, project, **settings):
         """Give the project the platform `hpc`, quick enough for a test."""

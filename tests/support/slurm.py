@@ -5,7 +5,7 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.processes import is_alive, wait_until
@@ -55,8 +55,8 @@ def running_slurm(**settings):
     if not socket.gethostbyname(socket.gethostname()).startswith("127."):
         missing("a host name that resolves to loopback, or its Slurm would listen on the network")
     # Not below pytest's folder: the path of a socket must be short.
-    with tempfile.TemporaryDirectory(prefix="slurm-") as name:
-        settings = {"port": _free_ports(), "extra": EXTRA} | settings
+    with tempfile.TemporaryDirectory(prefix="slurm-") as name, _reserved_ports() as port:
+        settings = {"port": port, "extra": EXTRA} | settings
         env = os.environ | {f"SLURM_LOCAL_{key.upper()}": str(to) for key, to in settings.items()}
         subprocess.run([SCRIPT, "start", name], env=env, check=True, stdout=subprocess.DEVNULL)
         try:
@@ -69,11 +69,21 @@ def use_slurm(project, slurm, **settings):
     slurm.serve(project, **settings)
 
 
-def _free_ports():
-    """The first of five. They lie below those that the kernel hands out, and apart from others'."""
-    for first in range(20000 + os.getpid() % 2000 * 5, 32000, 5):
-        with ExitStack() as stack, suppress(OSError):
-            for port in range(first, first + 5):
-                stack.enter_context(socket.socket()).bind(("127.0.0.1", port))
-            return first
+@contextmanager
+def _reserved_ports():
+    """The first of five, which lie below those that the kernel hands out.
+
+    The port before them stays bound, so that no other Slurm takes them while this one starts.
+    """
+    for first in range(20001 + os.getpid() % 1800 * 6, 32000, 6):
+        with socket.socket() as reservation:
+            try:
+                reservation.bind(("127.0.0.1", first - 1))
+                for port in range(first, first + 5):
+                    with socket.socket() as trial:
+                        trial.bind(("127.0.0.1", port))
+            except OSError:
+                continue
+            yield first
+            return
     raise AssertionError("no free ports")

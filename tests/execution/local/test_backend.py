@@ -27,11 +27,11 @@ def test_the_pool_shares_its_cpus_among_samples(project, cpus, at_once):
 
 
 def test_the_time_limit_ends_the_whole_process_tree(project):
-    escape = "import os, time; os.setsid(); print(os.getpid(), flush=True); time.sleep(600)"
-    lines = ["trap '' TERM", "sleep 600 & echo $! >> {source}/../pids"]
-    lines += [f"{{python}} -c '{escape}' >> {{source}}/../pids &"]
+    escape = "{python} -ISc 'import os, time; os.setsid(); time.sleep(600)'"
+    noted = "& echo $! >> {source}/../pids"
+    lines = ["trap '' TERM", f"sleep 600 {noted}", f"{escape} {noted}"]
     if sys.platform == "linux":  # only there can an orphan in another session be found
-        lines += [f"({{python}} -c '{escape}' >> {{source}}/../pids &)"]
+        lines += [f"({escape} {noted})"]
     project.add_test(json.dumps({"command": [*lines, "wait"], "resources": {"time": "4s"}}))
     assert project.run().returncode == 3
     assert "time limit of 4 s" in project.result()["failed_samples"][0]["reason"]

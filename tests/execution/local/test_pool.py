@@ -29,7 +29,7 @@ class Jobs:
     def settle_at(self, names):
         """A thread that has no job ends, so no other job starts once the counts agree."""
         wanted = set(names.split())
-        wait_until(lambda: set(self.running) == wanted and self._threads() == len(wanted), 20)
+        wait_until(lambda: set(self.running) == wanted and self._threads() == len(wanted))
 
     def _threads(self):
         return sum("_serve" in thread.name for thread in threading.enumerate())
