@@ -10,6 +10,8 @@ import yaml
 
 from benchwarden.cli.error_boundary import error_boundary
 from benchwarden.cli.main import app
+from benchwarden.models.routes.inputs import as_list
+from benchwarden.models.routes.script import ModelScript
 from tests.support.examples import EXAMPLES
 
 ID = "eos0xmp"
@@ -64,6 +66,20 @@ class Model:
 
     def _metadata(self):
         return yaml.safe_load((self.folder / "metadata.yml").read_text())
+
+
+def set_times(monkeypatch, seconds_per_input, hangs_on=None):
+    """Runs report these times, since a prediction from real ones would multiply any stall by ten.
+
+    Only the run with `hangs_on` inputs gets a short time limit.
+    """
+
+    def batched(script, inputs, real=ModelScript.batched):
+        if (count := len(as_list(inputs))) == hangs_on:
+            script._limit = 0.2
+        return real(script, inputs)._replace(seconds=seconds_per_input * count)
+
+    monkeypatch.setattr(ModelScript, "batched", batched)
 
 
 class Verdict(NamedTuple):

@@ -4,7 +4,7 @@ from PIL import Image
 from benchwarden.models.hub import built_in_hub
 from benchwarden.models.levels.deep import SIZES, Cost, split_time
 from benchwarden.models.routes.inputs import read_inputs, standard_inputs
-from tests.support.models import ID
+from tests.support.models import ID, set_times
 
 
 def test_each_size_has_its_time_and_the_models_own_memory(model, check, tmp_path):
@@ -24,10 +24,10 @@ def test_each_size_has_its_time_and_the_models_own_memory(model, check, tmp_path
     assert Image.open(tmp_path / "reports" / f"{ID}-test.png").width > 1000
 
 
-def test_a_size_that_takes_too_long_is_left_out_with_a_warning(model, check):
-    model.then("time.sleep(len(inputs) / 100 * (len(inputs) > 12))")
+def test_a_size_that_takes_too_long_is_left_out_with_a_warning(check, monkeypatch):
+    set_times(monkeypatch, 0.5)
 
-    verdict = check("--deep", "--timeout", "5s")
+    verdict = check("--deep", "--timeout", "5m")
 
     assert (verdict.exit_code, verdict.warned) == (0, ["computational_performance_tracking"])
     assert verdict.checks["computational_performance_tracking_details"]["pred_4"] == -1

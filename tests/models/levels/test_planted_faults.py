@@ -4,8 +4,7 @@ import datetime
 
 import pytest
 
-from benchwarden.models.levels import deep
-from tests.support.models import COLUMNS, EXAMPLE_INPUT, EXAMPLE_OUTPUT, POINTER, SCRIPT
+from tests.support.models import COLUMNS, EXAMPLE_INPUT, EXAMPLE_OUTPUT, POINTER, SCRIPT, set_times
 
 DIMENSION = "metadata_dim_and_run_column_file_dim_check"
 NAMES = "column_names_validation_check"
@@ -176,10 +175,10 @@ def test_a_model_that_breaks_on_many_inputs_fails_at_deep(model, check):
 
 
 def test_a_model_that_hangs_on_many_inputs_is_not_taken_for_slow(model, check, monkeypatch):
-    monkeypatch.setattr(deep, "_HANG_FACTOR", 1)  # for a busy machine, and a short limit
+    set_times(monkeypatch, 0.01, hangs_on=100)
     model.then("time.sleep(600 * (len(inputs) == 100))")
 
-    verdict = check("--deep", "--timeout", "4s")
+    verdict = check("--deep")
 
     assert_fails(
         verdict, "computational_performance_tracking", "With 100 inputs: The model did not"

@@ -1,7 +1,7 @@
 """Models behind the hub's HTTP API: at an address, and in the containers of stand-in engines."""
 
 import os
-import time
+import threading
 
 import pytest
 
@@ -67,11 +67,11 @@ def test_an_invalid_input_that_breaks_the_server_for_good_only_warns(check, api)
 
 
 def test_a_server_that_hangs_fails_at_the_time_limit(check, api):
-    api.change = lambda _: time.sleep(5)
-
-    assert (
-        "did not end within 2 s" in check("--url", api.address, "--surface", "--timeout=2s").screen
-    )
+    over = threading.Event()
+    api.change = lambda rows: over.wait(600) and rows
+    verdict = check("--url", api.address, "--surface", "--timeout=2s")
+    over.set()
+    assert "did not end within 2 s" in verdict.screen
 
 
 @pytest.mark.parametrize(("states", "outcome"), [([], "~ SKIPPED"), (["failed"], False)])
