@@ -49,7 +49,7 @@ def test_an_empty_receptor_is_an_error_and_not_a_score_of_zero(project, vina):
     for pocket in vina.glob("complexes/*/pocket.pdbqt"):
         pocket.write_text("")
 
-    ran = project.run("--debug")
+    ran = project.run("--debug", "--id", "empty")  # leaves the other test its usual id, and seeds
 
     assert ran.returncode == 3, ran.stdout
     result = project.result("vina")

@@ -7,6 +7,7 @@ COUNTING = """
     targets: [a]
     samples: 4
     command: >-
+      [ ! -e $(dirname {source})/hang ] || sleep 600;
       echo >> $(dirname {source})/calls; echo x;
       echo $(( $(wc -l < $(dirname {source})/calls) * 7 % 10 + $(cat {source}/level) ))
     metrics:
@@ -40,7 +41,9 @@ def test_a_test_is_calibrated_in_legs_judged_and_calibrated_again_from_the_same_
     project.write("level", "100")
     commit = project.commit()
 
+    hang = project.write("../hang", "")
     assert calibrate(project, "--id", "c", "--max-wait", "0.001s").returncode == 75
+    hang.unlink()
     assert cutoffs(project) == old
     made = calibrate(project, "--id", "c")
 

@@ -1,6 +1,7 @@
 """`benchwarden accept`, and what its entries clear."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -222,7 +223,7 @@ def test_cutoffs_that_no_entry_could_clear_lead_to_calibrate(lab, is_new):
     else:
         lab.start_at(NOISY, "# Calibrated for samples: 40\nx\n5")
     lab.state_of()
-    assert lab.result()["reason"].endswith("`benchwarden calibrate t`.")
+    assert re.search(r"`benchwarden calibrate t`\.( A sample is .*)?$", lab.result()["reason"])
 
     ran = lab.accept()
 

@@ -29,28 +29,32 @@ def test_single_samples_differ_only_if_those_of_every_target_do(last, is_clear):
     assert differ_clearly(base, head | {"d": [last]}, 0.05) == is_clear
 
 
-def test_speed_is_claimed_only_against_a_base_that_ran_beside_the_head(project, tmp_path):
-    (load := tmp_path / "load").write_text("0.6")
+def set_times(project, seconds_by_side):
+    """In the journals of the run x, so that nothing depends on the machine's speed."""
+    for side, seconds in seconds_by_side.items():
+        for journal in (project.state / "runs/x/tests/t" / side).glob("journal/*.jsonl"):
+            records = map(json.loads, journal.read_text().splitlines())
+            timed = (r | {"seconds": seconds} if r["kind"] == "sample" else r for r in records)
+            journal.write_text("".join(f"{json.dumps(record)}\n" for record in timed))
+
+
+def test_speed_is_claimed_against_a_base_that_ran_beside_the_head(project):
     project.add_test("""
         samples: 4
-        command: eval sleep $(cat {source}/pause); echo x = {sample}
+        command: echo x = $(({sample} + $(cat {source}/x)))
         metrics: {x: {measure: mean, column: x, better: higher}}
     """)
-    for pause in (f"$(cat {load})", "0"):
-        project.write("pause", pause)
+    for x in ("0", "00"):
+        project.write("x", x)
         project.commit()
+    project.run("--base", "HEAD~", "--id", "x")
 
-    def spending():
-        project.run("--base", "HEAD~", "-j", "4")
-        return project.result()["comparison"]["spending"], project.result()["reason"]
+    set_times(project, {".": 10, "lanes/base": 1000})
+    project.run("--base", "HEAD~", "--id", "x")
 
-    fresh, said = spending()
-    load.write_text("0")
-    reused, said_again = spending()
-    assert fresh["speedup"] > 1
-    assert "times faster" in said
-    assert "times faster" not in said_again
-    assert (reused["reused_samples"], reused["speedup"]) == (4, None)
+    spending = project.result()["comparison"]["spending"]
+    assert (spending["reused_samples"], spending["speedup"]) == (0, 100)
+    assert "100 times faster" in project.result()["reason"]
 
 
 def test_a_clear_rise_in_memory_is_shown_though_no_metric_judges_it(project):
@@ -83,12 +87,8 @@ def test_the_time_of_a_stored_base_counts_if_its_reruns_agree(project, today, is
     project.run("--rev", "HEAD~")
     project.run("--base", "HEAD~", "--id", "x")
 
-    # The times are set in the journals, so that nothing depends on the machine's speed.
-    for side, seconds in {".": 10, "lanes/base": 1000, "lanes/rerun-base": today}.items():
-        for journal in (project.state / "runs/x/tests/t" / side).glob("journal/*.jsonl"):
-            records = map(json.loads, journal.read_text().splitlines())
-            timed = (r | {"seconds": seconds} if r["kind"] == "sample" else r for r in records)
-            journal.write_text("".join(f"{json.dumps(record)}\n" for record in timed))
+    set_times(project, {".": 10, "lanes/base": 1000, "lanes/rerun-base": today})
     project.run("--base", "HEAD~", "--id", "x")
-    assert project.result()["comparison"]["spending"]["reused_samples"] == 8
+    spending = project.result()["comparison"]["spending"]
+    assert (spending["reused_samples"], spending["speedup"]) == (8, 100 if is_shown else None)
     assert ("100 times faster" in project.result()["reason"]) is is_shown

@@ -35,7 +35,9 @@ def test_a_broken_target_is_caught_at_the_first_look(lab):
     assert (comparison["looks"], comparison["stopped_early"]) == ([8], True)
     assert lab.calls() == comparison["spending"]["samples"] == 32 + 1
     assert comparison["spending"]["full_samples"] == 160
-    assert comparison["spending"]["cpu_hours_saved"] > result["cpu_hours"]
+    in_full = 80 * sum(comparison["spending"][f"{side}_seconds"] for side in ("base", "head"))
+    saved = max(0, in_full - 3600 * result["cpu_hours"])
+    assert 3600 * comparison["spending"]["cpu_hours_saved"] == pytest.approx(saved, abs=1e-6)
     low, high = comparison["changes"][0]["interval"]
     assert low < -2 < high < -1
     assert result["run"]["base"] == base

@@ -1,3 +1,5 @@
+import json
+
 from tests.support.processes import lines_of
 
 # A tenth of a second on 360 CPUs is 0.01 CPU hours.
@@ -24,12 +26,17 @@ def test_a_run_that_would_exceed_its_budget_is_stopped_and_next_time_refused(pro
 
 
 def test_a_slow_commit_does_not_refuse_the_one_that_fixes_it(project):
-    project.write("benchwarden.yml", "max_cpu_hours: 0.02")
-    project.add_test("samples: 200\ncommand: sleep $(cat {source}/seconds)")
-    for seconds, code in (("0.5", 3), ("0", 0)):
-        project.write("seconds", seconds)
-        project.commit()
-        assert project.run("-j", 4).returncode == code
+    project.write("benchwarden.yml", "max_cpu_hours: 1")
+    project.add_test("samples: 2\ncommand: 'true'")
+    project.commit("Slow")
+    project.run()
+    [file] = project.state.glob("timings/*.json")
+    slow = {"means": [["default", "default", 3600]]}
+    file.write_text(json.dumps(json.loads(file.read_text()) | slow))
+    assert project.run().returncode == 3
+
+    project.commit("Quick")
+    assert project.run().returncode == 0
 
 
 def test_gpu_hours_have_a_budget_that_a_pull_request_cannot_raise(project):

@@ -198,10 +198,11 @@ def test_a_busy_measure_and_its_children_end_with_the_driver(project, tmp_path, 
 
 def test_a_process_that_was_killed_while_idle_is_replaced(project, load):
     add(project, "import os\ndef f(rows): return os.getpid()")
-    threads = threading.active_count()
+    others = set(threading.enumerate())
     measure = load()
     os.kill(pid := int(measure(ROWS)), signal.SIGKILL)
-    wait_until(lambda: threading.active_count() <= threads)
+    for thread in set(threading.enumerate()) - others:
+        thread.join()
     assert measure(ROWS) != pid
 
 

@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from benchwarden.execution.worker.manifest import Manifest
 from tests.support.processes import lines_of, wait_until
 from tests.support.tools import program
 
@@ -150,6 +151,7 @@ def test_a_killed_run_goes_on_with_the_targets_that_are_left(project, notes, is_
     driver = project.start("run", "--id", "r", "-j", 1, "--out", project.out)
     marks = ("preparations/*/b-*/half", "preparations/*.job/1.made")
     wait_until(lambda: all(any(project.state.glob(mark)) for mark in marks))
+    wait_until(lambda: Manifest.load(next(project.state.glob(marks[1]))))
     driver.send_signal(signal.SIGKILL)
     driver.communicate()
     if is_purged:

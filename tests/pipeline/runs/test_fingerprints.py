@@ -96,8 +96,14 @@ def test_a_new_token_a_log_and_a_touch_change_no_input(lab):
     assert (lab.run("--id", "a").returncode, calls(lab)) == (0, 2)
 
 
-def test_a_run_under_way_goes_on_beside_new_files(lab):
+def leave_under_way(lab):
+    lab.write("p.sh", f"[ -e ~/go ] || sleep 600; {PROGRAM}")
     assert lab.run("--id", "a", "--max-wait", "0s").returncode == 75
+    (lab.home / "go").touch()
+
+
+def test_a_run_under_way_goes_on_beside_new_files(lab):
+    leave_under_way(lab)
     lab.write("plot.py", "print()\n")
     (lab.home / "data" / "value.index").touch()
 
@@ -105,7 +111,7 @@ def test_a_run_under_way_goes_on_beside_new_files(lab):
 
 
 def test_a_run_under_way_is_refused_if_a_variable_changed(lab):
-    lab.run("--id", "a", "--max-wait", "0s")
+    leave_under_way(lab)
 
     assert "the variable MODE" in lab.run("--id", "a", env={"MODE": "9"}).stdout
 

@@ -122,7 +122,7 @@ def test_a_cancel_does_not_retry_a_crash(project, how):
         project.write("../go", "")
         assert project.run("--id", "r").returncode == 3
     else:
-        driver = project.start("run", "--out", project.out, "--id", "r")
+        driver = project.start("run", "--out", project.out, "--id", "r", "-j", 1)
         wait_until(lambda: lines_of(project.root.parent / "pids"))
         if how == "while it runs":
             project.benchwarden("cancel", "--id", "r")

@@ -1,5 +1,6 @@
 """No edit of a test, and no trouble with the base, makes a change green."""
 
+import re
 import tempfile
 from pathlib import Path
 
@@ -65,7 +66,7 @@ def test_an_edit_that_leaves_something_unjudged_is_inconclusive(project, keys, s
 
     assert (result["state"], result["goalposts"]["unjudged"]) == ("inconclusive", [said])
     assert result["reason"].startswith(f"This change {said}.")
-    assert result["reason"].endswith('--reason "WHY"`.')
+    assert re.search(r'--reason "WHY"`\.( A sample is .*)?$', result["reason"])
 
 
 @pytest.mark.parametrize(
