@@ -77,6 +77,14 @@ def test_the_final_values_of_a_log_get_patterns(project, end):
     ]
 
 
+@pytest.mark.parametrize("took", ["0", "$BASHPID"])
+def test_a_value_in_msec_is_a_timing_unless_its_name_is_physical(project, took):
+    log = rf"Solver 2.1\nFILL: {took} msec\nE = 9.5\nE = 1.5\nrelaxation time = 4.25 msec\n"
+    test, done = new(project, f'printf "{log}"')
+    assert (list(test.metrics), test.keys.deterministic) == (["e", "relaxation_time"], True)
+    assert "leaves out fill, as timings" in done.stdout
+
+
 def test_the_average_that_ends_a_log_is_not_taken_for_its_final_value(project):
     test, done = new(project, r"printf 'E = 9.5\nE = 1.5\nAverages over 2 steps\nE = 5.5\n'")
     assert (test.keys.read.values["e"].skip_after, "e = 1.5." in done.stdout) == ("Averages", True)

@@ -31,6 +31,7 @@ LOG, LOG_FILE = "the printed log", "a log file"
 
 _MOST_VALUES = 40
 _LARGEST_LOG = 20_000_000
+_MSEC = re.compile(r" *msecs?\b")
 _NEXT_NUMBER = re.compile(r"(?: +[^\s=:]+)?(?: +=(?= +\S+ +\S+$))? +[-+]?\.?\d")
 """A second number under the same label, as in `-2.0 Ha -54.4 eV`."""
 
@@ -125,6 +126,18 @@ class Calls:
             if len({text[slice(*each)] for each in spans}) > 1 or _NEXT_NUMBER.match(rest):
                 found[name] = what_is_taken(value, text)
         return found
+
+    def timings(self, end: str) -> list[str]:
+        """The values that only their unit shows to be timings, as in `FILL: 10 msec`."""
+        if not (values := self.reads[end].values):
+            return []
+        text = _log_text(self.repeated / self.logs[end])
+        return [
+            name
+            for name, value in values.items()
+            if any(_MSEC.match(text, stop) for _, stop in spans_of(value, text, ""))
+            and describes_the_call(f"{name} ms")
+        ]
 
     def is_profile(self, end: str) -> bool:
         """Whether the table that this suffix selects has several rows."""

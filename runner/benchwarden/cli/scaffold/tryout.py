@@ -200,7 +200,9 @@ def _how_to_see(end: str, tryout: Tryout) -> str:
 def _tryout(
     proposal: Proposal, end: str, columns: list[OutputColumn], sampler: "_Sampler"
 ) -> Tryout:
-    excluded = excluded_columns(columns, proposal.targets, proposal.is_seeded)
+    excluded = dict.fromkeys(sampler.calls.timings(end), Exclusion.CALL)
+    others = [each for each in columns if each.name not in excluded]
+    excluded |= excluded_columns(others, proposal.targets, proposal.is_seeded)
     results = [each for each in columns if each.name not in excluded]
     results.sort(key=lambda each: not each.varies)  # the first is the test's headline
     suffix = "" if end in (LOG, LOG_FILE) else end
