@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 
 from benchwarden.definitions.catalog import Dropped, list_tests
@@ -12,7 +12,7 @@ from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.project import Project
 from benchwarden.errors import PlatformError, UserError
 from benchwarden.execution.source import Source, WorkingTree
-from benchwarden.execution.worker.processes import HungUp, interrupts_as_one
+from benchwarden.execution.worker.processes import HungUp, ignore_interrupts, interrupts_as_one
 from benchwarden.pipeline.comparison.fairness.self_comparison import check_installed_version
 from benchwarden.pipeline.comparison.plan import against_the_base
 from benchwarden.pipeline.comparison.reuse.base_cache import keep_as_base
@@ -167,11 +167,11 @@ class _Leg:
     def run(self, deadline: float) -> None:
         backend = self._run.backend
         try:
-            with suppress(HungUp):
+            try:
                 self._until(deadline)
-            if not backend.outlives_driver:
-                backend.cancel()
-            self._stop(Driver.detach)
+                self._detach()
+            except HungUp:
+                self._detach()
         except KeyboardInterrupt:
             # One request cancels the jobs of all tests, since time is short.
             backend.cancel(in_a_hurry=True)
@@ -218,6 +218,13 @@ class _Leg:
         share_tree = all(isinstance(self._sources[test.name], WorkingTree) for test in (one, other))
         # In the working tree, one test's build would replace the program under the other's samples.
         return not share_tree or _build_alike(one, other)
+
+    def _detach(self) -> None:
+        if not self._run.backend.outlives_driver:
+            self._run.backend.cancel()
+        self._stop(Driver.detach)
+        # An interrupt could now only keep the results from the run's page and its exit code.
+        ignore_interrupts()
 
     def _stop(self, how: Callable[[Driver], Verdict]) -> None:
         for driver, verdict in [(driver, how(driver)) for driver in self._active]:

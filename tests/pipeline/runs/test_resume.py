@@ -40,31 +40,46 @@ def test_what_a_killed_run_was_running_ends_with_it(project, tmp_path, step):
     wait_until(lambda: not any(map(is_alive, lines_of(pids))))
 
 
-@pytest.mark.parametrize("interrupt", ["SIGTERM", "SIGHUP"])
-def test_an_interrupt_while_a_verdict_is_written_does_not_replace_it(project, interrupt):
-    metrics = {"x": {"measure": "mean", "column": "x", "better": "higher"}}
-    keys = {"command": "echo x; echo 1", "targets": ["a"], "deterministic": True}
-    project.add_test(json.dumps(keys | {"metrics": metrics}), "target x\na 2\n")
+def run_interrupted(project, interrupt, writer, *options):
+    """The signal comes when `writer` is called for the second time. The first shows "queued"."""
     project.write(
         "../interrupted.py",
         f"""
-        import signal, sys
+        import itertools, signal, sys
         from benchwarden.cli.main import main
         from benchwarden.pipeline.output import result_folder
 
-        def interrupting(result, evidence, folder, real=result_folder.write_report):
-            if evidence:
+        def interrupting(*arguments, real=result_folder.{writer}, calls=itertools.count(1)):
+            if next(calls) == 2:
                 signal.raise_signal(signal.{interrupt})
-            return real(result, evidence, folder)
+            return real(*arguments)
 
-        result_folder.write_report = interrupting
+        result_folder.{writer} = interrupting
         sys.exit(main())
         """,
     )
-    command = [sys.executable, "../interrupted.py", "run", "--out", project.out]
+    command = [sys.executable, "../interrupted.py", "run", "--out", project.out, *options]
     ran = subprocess.run(command, cwd=project.root, env=project.env, check=False)
-    assert (ran.returncode, project.result()["state"]) == (1, "failed")
+    return ran.returncode, project.result()["state"]
+
+
+@pytest.mark.parametrize(
+    ("interrupt", "writer"),
+    [("SIGTERM", "write_report"), ("SIGHUP", "write_report"), ("SIGTERM", "write_run_page")],
+)
+def test_an_interrupt_while_a_verdict_is_written_does_not_replace_it(project, interrupt, writer):
+    metrics = {"x": {"measure": "mean", "column": "x", "better": "higher"}}
+    keys = {"command": "echo x; echo 1", "targets": ["a"], "deterministic": True}
+    project.add_test(json.dumps(keys | {"metrics": metrics}), "target x\na 2\n")
+    assert run_interrupted(project, interrupt, writer, "--id", "r") == (1, "failed")
     assert [row["x"] for row in project.samples()] == ["1"]
+    assert "Queued" not in (project.out / "index.html").read_text()
+    assert (project.state / "runs/r/ended").exists()
+
+
+def test_a_hang_up_while_a_leg_ends_cancels_nothing(project):
+    project.add_test("command: sleep 600")
+    assert run_interrupted(project, "SIGHUP", "write_report", "--max-wait", "0s") == (75, "running")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -58,8 +58,7 @@ def interrupts_as_one() -> Iterator[None]:
         numbers.remove(hang_up)
 
     def interrupt(received: int, _: object) -> None:
-        for number in numbers:
-            signal.signal(number, signal.SIG_IGN)
+        ignore_interrupts()
         raise HungUp if received == hang_up else KeyboardInterrupt
 
     before = {number: signal.signal(number, interrupt) for number in numbers}
@@ -68,3 +67,10 @@ def interrupts_as_one() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def ignore_interrupts() -> None:
+    """Ignore them for the rest of the `interrupts_as_one` block."""
+    for number in signal.Signals:
+        if number.name in _INTERRUPTS:
+            signal.signal(number, signal.SIG_IGN)
