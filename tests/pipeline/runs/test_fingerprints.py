@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -198,4 +199,4 @@ def test_replay_names_each_input_that_differs_and_shows_no_value(lab, tmp_path):
         capture = (folder / "t/protocol/capture.json").read_text()
         variables = json.loads(capture)["fingerprint"]["parts"]["variables"]
         assert variables["the variable API_TOKEN"] == "a secret"
-        assert not any(word in capture for word in ("90210", "made-up", "patient", "home"))
+        assert not re.search(r"\b90210\b|made-up|patient|home", capture)  # a hash may hold digits
