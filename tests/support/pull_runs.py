@@ -75,7 +75,7 @@ class PullRuns:
                 write_result(made, folder / RESULTS / test)
             about = {"name": "job", "attempt": 1, "platform": "", "patterns": ["*"]}
             JobRecord(tests=list(states), **about | job).save(folder)
-            artifacts.upload("benchwarden-results-job-1", folder)
+            artifacts.upload("benchwarden-results-job-1", folder, overwrite="true")
         run.end("success")
         return run
 

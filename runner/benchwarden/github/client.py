@@ -13,7 +13,7 @@ from benchwarden.definitions.project import SETTINGS_FILES, Settings
 from benchwarden.definitions.yaml_file import read_yaml
 from benchwarden.errors import UserError
 from benchwarden.github.checks import ACCEPT, Annotation, Check
-from benchwarden.github.payloads import ActionsRun, IssueEvent, Label, PullRequest
+from benchwarden.github.payloads import ActionsRun, IssueEvent, PullRequest
 from benchwarden.github.transport import Api, Call, Json, Refused
 
 _ANNOTATION_BATCH = 50
@@ -73,14 +73,8 @@ class Client(Api):
             raise UserError(f"the commit has no history in common with {branch}. Rebase it.")
         return base
 
-    def target_of(self, pull_request: int) -> str:
-        return str(self.get(f"/pulls/{pull_request}")["base"]["ref"])
-
-    def head_of(self, pull_request: int) -> str:
-        return str(self.get(f"/pulls/{pull_request}")["head"]["sha"])
-
-    def labels_of(self, pull_request: int) -> list[Label]:
-        return PullRequest.model_validate(self.get(f"/pulls/{pull_request}")).labels
+    def pull_request(self, number: int) -> PullRequest:
+        return PullRequest.model_validate(self.get(f"/pulls/{number}"))
 
     def pulls_from(self, branch: str) -> list[PullRequest]:
         """The pull requests of a branch that is named as OWNER:BRANCH, the newest first."""

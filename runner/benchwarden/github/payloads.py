@@ -17,6 +17,7 @@ class PullRequest(BaseModel):
     model_config = ConfigDict(populate_by_name=True)
 
     number: int
+    state: str = "open"
     head: str = Field(validation_alias=AliasPath("head", "sha"))
     head_repository: str = Field("", validation_alias=AliasPath("head", "repo", "full_name"))
     """It is empty if the fork has been deleted."""

@@ -10,7 +10,7 @@ from benchwarden.errors import PlatformError, UserError
 from benchwarden.github import rollup
 from benchwarden.github.checks import NAME_PREFIX, Check, allows_merging, check_of
 from benchwarden.github.client import Client, PostedCheck, parse_settings
-from benchwarden.github.context import WorkflowContext, add_to_summary
+from benchwarden.github.context import WorkflowContext, add_to_summary, picked_by
 from benchwarden.github.outcome import CommitOutcome
 from benchwarden.github.status import RollUpStatus, deferring, is_superseded
 from benchwarden.github.transport import Refused
@@ -120,8 +120,8 @@ def _post_checks(status: PostingStatus, context: WorkflowContext, client: Client
 
 def _post_roll_up(status: PostingStatus, context: WorkflowContext, client: Client) -> None:
     outcome, path = status.outcome, f"/statuses/{status.outcome.commit}"
-    posted, is_running = _roll_ups(outcome.commit, client), partial(_is_running, client)
-    new = deferring(RollUpStatus.of(outcome, context), posted, is_running)
+    own, is_running = RollUpStatus.of(outcome, context), partial(_is_running, client)
+    still_counts = partial(_still_counts, outcome.commit, client)
     rest = rollup.roll_up(replace(outcome, missing=(), earlier_failures=()))
     # A third job in a concurrency group cancels the one that waits. And of a fork's runs, GitHub
     # does not say which label started each, so one that is announced may never test.
@@ -129,17 +129,22 @@ def _post_roll_up(status: PostingStatus, context: WorkflowContext, client: Clien
         (outcome.missing and allows_merging(rest.conclusion))
         or (outcome.awaited and context.from_fork)
     )
-    yields_to = partial(is_superseded, new, has_no_verdict=has_no_verdict, is_running=is_running)
-    status.superseded = yields_to(posted)
-    if status.superseded or posted[-1:] == [new]:
+
+    def decide(posted: list[RollUpStatus]) -> RollUpStatus:
+        new = deferring(own, posted, is_running, still_counts)
+        status.superseded = is_superseded(new, posted, has_no_verdict, is_running)
+        return posted[-1] if status.superseded else new
+
+    posted = _roll_ups(outcome.commit, client)
+    new = decide(posted)
+    if posted[-1:] == [new]:
         return
     number = client.write("POST", path, new.body)["id"]
     # GitHub has no conditional write, so another run may have posted since we looked.
     *before, newest = _roll_ups(outcome.commit, client) or [new]
     before = [each for each in before if each in posted or each != new]
-    if newest.id == number and len(before) > len(posted) and yields_to(before):
-        status.superseded = True
-        client.write("POST", path, before[-1].body)
+    if newest.id == number and len(before) > len(posted) and (right := decide(before)) != new:
+        client.write("POST", path, right.body)
 
 
 def _roll_ups(commit: str, client: Client) -> list[RollUpStatus]:
@@ -150,6 +155,17 @@ def _is_running(client: Client, workflow_run: int) -> bool:
     with suppress(Refused):  # a workflow of the user's own may not read workflow runs
         return not client.actions_run(workflow_run).has_ended
     return False
+
+
+def _still_counts(commit: str, client: Client, problem: RollUpStatus) -> bool:
+    """Whether the problem's pull request still wants the commit tested. In doubt, it does."""
+    with suppress(Refused, UserError):
+        pull = client.pull_request(problem.pull_request)
+        if pull.state != "open" or pull.head != commit:
+            return False
+        if problem.is_unplanned:
+            return bool(picked_by(pull.labels, parse_settings(client.settings()).labels))
+    return True
 
 
 def _is_anothers_commit(outcome: CommitOutcome, context: WorkflowContext, client: Client) -> bool:
@@ -166,7 +182,7 @@ def _new_target(context: WorkflowContext, client: Client) -> str | None:
         return None
     target = pull.base
     with suppress(Refused):  # a workflow of the user's own may not read pull requests
-        target = client.target_of(pull.number)
+        target = client.pull_request(pull.number).base
     is_new = context.event.is_retargeting or target != pull.base
     # The second workflow does not learn which event started a fork's run.
     return target if is_new or (context.from_fork and not context.is_read_only) else None
@@ -201,7 +217,7 @@ def _post_comment(status: PostingStatus, pull_request: int, client: Client) -> N
     outcome = status.outcome
     is_news = bool(outcome.reports or outcome.all_problems)
     may_add = is_news and may_notify(_comment_setting(client), outcome)
-    if client.head_of(pull_request) != outcome.commit:
+    if client.pull_request(pull_request).head != outcome.commit:
         print("The pull request has a newer commit, so its comment is left alone.")
     else:
         author, body = client.login(status.app), rollup.comment(outcome)

@@ -20,9 +20,12 @@ from benchwarden.report.markup import clip
 _DESCRIPTION_BYTES = 140
 _REFUSED_CHARACTERS = re.compile("[\U00010000-\U0010ffff]")
 # A status has no field for our own data, so that goes into its address's fragment.
-_TAG = re.compile(r"benchwarden-(\d+)-(\d+)-(\w*)")
+_TAG = re.compile(r"benchwarden-(\d+)-(\d+)-(\w*)(-problem)?")
 _DEFERRED = "deferred"
-"""In place of a request: the run has ended, and leaves the verdict to one that has not."""
+"""In place of a request: the run has ended, and leaves the verdict to another run."""
+_ANOTHERS_PROBLEM = (
+    "#{} has this commit too, and lacks results. Re-run its tests, or close it and re-run these."
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class RollUpStatus:
     pull_request: int
     request: str
     """Equal for runs that ask for the same tests. Empty if none were asked for and approved."""
+    has_problem: bool = False
+    """Whether tests were left without a result. No check records such a failure."""
     id: int = field(default=0, compare=False)
 
     @classmethod
@@ -51,27 +56,40 @@ class RollUpStatus:
             workflow_run=context.workflow_run,
             pull_request=context.pull_request or 0,
             request=_request(outcome, context),
+            has_problem=bool(outcome.all_problems),
         )
 
     @classmethod
     def parse(cls, status: Json) -> Self:
         url, fragment = urldefrag(status["target_url"] or "")
         tag = _TAG.fullmatch(fragment)
-        run, pull, request = tag.groups() if tag else ("0", "0", "unknown")
+        run, pull, request, problem = tag.groups() if tag else ("0", "0", "unknown", None)
         shown = status["state"], status["description"] or "", url
-        return cls(*shown, int(run), int(pull), request, status["id"])
+        return cls(*shown, int(run), int(pull), request, bool(problem), status["id"])
+
+    @property
+    def is_unplanned(self) -> bool:
+        """Whether its request names no tests, as when a mistake kept the run from picking any."""
+        return self.request == f"run{self.workflow_run}"
 
     @property
     def body(self) -> dict[str, str]:
         tag = f"benchwarden-{self.workflow_run}-{self.pull_request}-{self.request}"
+        tag += "-problem" if self.has_problem else ""
         link = {"target_url": f"{self.url}#{tag}"} if self.url else {}
         return {"context": ROLL_UP, "state": self.state, "description": self.description} | link
 
 
 def deferring(
-    new: RollUpStatus, posted: Sequence[RollUpStatus], is_running: Callable[[int], bool]
+    new: RollUpStatus,
+    posted: Sequence[RollUpStatus],
+    is_running: Callable[[int], bool],
+    still_counts: Callable[[RollUpStatus], bool],
 ) -> RollUpStatus:
-    """The status to post, since a run speaks only for its own tests and its own pull request."""
+    """The status to post, since a run speaks only for its own tests and its own pull request.
+
+    `still_counts` says whether the pull request of a status still wants this commit tested.
+    """
     of_pulls = [each for each in posted if each.pull_request]
     is_by_hand = new.state == "success" and new.request and not new.pull_request
     if is_by_hand and of_pulls and of_pulls[-1].state == "failure":
@@ -79,6 +97,14 @@ def deferring(
     others = _unfinished(posted)
     was_announced = others.pop(new.workflow_run, None) is not None
     if new.request and new.state == "success":
+        own = [each for each in posted if each.pull_request == new.pull_request]
+        # A deferred status would clear its pull request's problem, which this green may not do.
+        if is_superseded(new, own, False, is_running):
+            return new
+        if problem := next(filter(still_counts, _problems_of_others(new, of_pulls)), None):
+            description = _ANOTHERS_PROBLEM.format(problem.pull_request)
+            red = replace(new, state="failure", description=description, url=problem.url)
+            return replace(red, request=_DEFERRED)
         # Within a pull request, a later request takes the place of an earlier one.
         awaited = [run for run, each in others.items() if each.pull_request != new.pull_request]
     else:
@@ -103,7 +129,8 @@ def is_superseded(
         return False
     last = posted[-1]
     if new.request == _DEFERRED:
-        return last.state != "pending" and last.workflow_run != new.workflow_run
+        is_anothers_verdict = last.state != "pending" and last.workflow_run != new.workflow_run
+        return new.state == "pending" and is_anothers_verdict
     if not new.request and new.state == "success":
         standing = (each for each in posted if not _is_planned_anew(each, new))
         return any(each.request or each.state != "success" for each in standing)
@@ -119,8 +146,21 @@ def is_superseded(
     is_outdated = any(each.pull_request == new.pull_request for each in later)
     if has_no_verdict and (is_outdated or _has_a_twin(new, posted, is_running)):
         return True
-    newest = {each.request: each.state for each in others}
-    return new.state != "failure" and any(newest[each.request] != "success" for each in later)
+    newest = {each.request: each for each in others}
+    return new.state != "failure" and any(_outranks(newest[each.request], new) for each in later)
+
+
+def _outranks(later: RollUpStatus, new: RollUpStatus) -> bool:
+    """Another pull request's problem is left to `deferring`, since it may count no more."""
+    is_anothers = later.pull_request not in (0, new.pull_request)
+    return later.state != "success" and not (later.has_problem and is_anothers)
+
+
+def _problems_of_others(new: RollUpStatus, posted: Sequence[RollUpStatus]) -> list[RollUpStatus]:
+    """The problems that other pull requests have neither cleared nor begun to test again."""
+    newest = {each.pull_request: each for each in posted if each.request or each.state == "success"}
+    newest.pop(new.pull_request, None)
+    return [each for each in newest.values() if each.has_problem]
 
 
 def _unfinished(posted: Sequence[RollUpStatus]) -> dict[int, RollUpStatus]:
@@ -135,7 +175,7 @@ def _is_planned_anew(old: RollUpStatus, new: RollUpStatus) -> bool:
     if old.workflow_run == new.workflow_run:
         return new.workflow_run > 0
     is_earlier = old.pull_request == new.pull_request > 0 and old.workflow_run < new.workflow_run
-    return is_earlier and old.request == f"run{old.workflow_run}"
+    return is_earlier and old.is_unplanned
 
 
 def _has_a_twin(

@@ -80,17 +80,23 @@ def test_the_green_of_fewer_tests_does_not_stand_in_for_a_cancelled_run(runs):
     assert runs.required == "failure"
 
 
-def test_a_green_that_is_posted_just_after_a_label_is_taken_back(runs, monkeypatch):
-    opened = runs.open()
+def overtake(monkeypatch, post):
+    """Let another job post between the next job's reading of the statuses and its own post."""
     read = publisher._roll_ups
 
     def read_and_be_overtaken(*arguments):
         monkeypatch.setattr(publisher, "_roll_ups", read)
         posted = read(*arguments)
-        runs.begin(runs.label())
+        post()
         return posted
 
     monkeypatch.setattr(publisher, "_roll_ups", read_and_be_overtaken)
+
+
+def test_a_green_that_is_posted_just_after_a_label_is_taken_back(runs, monkeypatch):
+    opened = runs.open()
+    overtake(monkeypatch, lambda: runs.begin(runs.label()))
+
     runs.begin(opened)
 
     assert runs.required == "pending"
@@ -191,14 +197,25 @@ def test_the_next_run_notices_a_label_that_started_none(runs):
     assert "add it again" in runs.status["description"]
 
 
+def propose_again(runs):
+    """Open another pull request with the same head."""
+    head = runs.pull.head
+    runs.open()
+    return runs.push(back_to=head)
+
+
+@pytest.fixture
+def both(runs):
+    """The announced runs of two labelled pull requests with one head."""
+    runs.open()
+    first = runs.begin(runs.label())
+    propose_again(runs)
+    return first, runs.begin(runs.label())
+
+
 @pytest.mark.parametrize("order", [1, -1])
 @pytest.mark.parametrize(("states", "verdict"), [(PASSED, "success"), (FAILED, "failure")])
-def test_two_pull_requests_of_one_commit_wait_for_each_other(runs, order, states, verdict):
-    runs.open()
-    both = [runs.begin(runs.label())]
-    runs.open()
-    runs.push(back_to=both[0].head_sha)
-    both.append(runs.begin(runs.label()))
+def test_two_pull_requests_of_one_commit_wait_for_each_other(runs, both, order, states, verdict):
     quick, slow = both[::order]
 
     runs.finish(quick, PASSED)
@@ -207,6 +224,93 @@ def test_two_pull_requests_of_one_commit_wait_for_each_other(runs, order, states
     runs.finish(slow, states)
     assert runs.required == verdict
     assert all(run.pull.comments for run in both)
+
+
+def test_a_second_pull_request_does_not_stand_in_for_missing_results(runs):
+    runs.open()
+    lost = runs.label()
+    runs.complete(lost)
+
+    runs.complete(propose_again(runs))
+    assert runs.required == "failure", "without a label"
+    runs.complete(runs.label(), PASSED)
+    assert runs.required == "failure"
+    assert runs.status["description"].startswith("#1 has this commit too")
+
+    runs.complete(lost, PASSED)
+    assert runs.required == "success"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_two_pull_requests_without_results_each_need_one_re_run(runs, both, order):
+    for run in both:
+        runs.finish(run)
+
+    for run, expected in zip(both[::order], ("failure", "success"), strict=True):
+        runs.finish(run, PASSED)
+        assert runs.required == expected
+
+
+@pytest.mark.parametrize(("order", "change"), [(1, {"head": "a" * 40}), (-1, {"state": "closed"})])
+def test_missing_results_count_until_their_pull_request_has_left(runs, both, order, change):
+    lost, other = both[::order]
+    runs.finish(lost)
+    runs.finish(other, PASSED)
+    assert runs.required == "failure"
+
+    vars(lost.pull).update(change)
+    runs.complete(other, PASSED)
+
+    assert runs.required == "success"
+
+
+def test_a_red_that_only_repeats_a_check_ends_with_that_check(runs, both):
+    other, broken = both
+    runs.finish(broken, {"lj": "error"})
+    runs.finish(other, {"vina": "passed"})
+    assert runs.status["description"] == "Not passed on this commit: lj"
+
+    runs.finish(broken, PASSED)
+
+    assert runs.required == "success"
+
+
+@pytest.mark.parametrize(("label", "verdict"), [(LABEL, "failure"), ("bug", "success")])
+def test_a_run_with_bad_settings_holds_up_another_only_if_it_asked_for_tests(runs, label, verdict):
+    runs.people.push({"benchwarden.yml": "labels: 3"})
+    runs.open()
+    runs.complete(runs.label(label))
+    runs.people.push(TWO_LABELS)
+    propose_again(runs)
+
+    runs.complete(runs.label(), PASSED)
+
+    assert runs.required == verdict
+
+
+def test_fewer_tests_and_a_second_pull_request_do_not_add_up_to_a_cancelled_run(runs):
+    runs.people.push(TWO_LABELS)
+    runs.open()
+    fewer = runs.begin(runs.label("quick"))
+    runs.complete(runs.label())
+    propose_again(runs)
+    other = runs.begin(runs.label("quick"))
+
+    for run in (fewer, other):
+        runs.finish(run, PASSED, patterns=["lj"])
+
+    assert runs.required == "failure"
+
+
+def test_a_green_that_is_posted_just_after_anothers_missing_results_is_taken_back(
+    runs, both, monkeypatch
+):
+    lost, other = map(runs.end, both, (None, PASSED))
+    overtake(monkeypatch, lambda: runs.publish(lost))
+
+    runs.publish(other)
+
+    assert runs.required == "failure"
 
 
 def test_a_run_by_hand_does_not_stand_in_for_a_pull_requests_tests(runs, github):

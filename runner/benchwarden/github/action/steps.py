@@ -218,7 +218,7 @@ def _has_been_labelled(context: WorkflowContext, client: Client) -> bool:
         return False
     # A workflow of the user's own may not read pull requests. Bad settings fail the label's run.
     with suppress(Refused, UserError):
-        labels = client.labels_of(context.pull_request)
+        labels = client.pull_request(context.pull_request).labels
         return bool(labels and picked_by(labels, parse_settings(client.settings()).labels))
     return False
 
