@@ -28,8 +28,9 @@ _MOST_LISTED = 5
 
 def post_checks(work: Work, head: str) -> None:
     """Post a commit's checks, and the summary on each pull request whose head it is."""
-    results, pulls = shown_results(work, head), work.rows(Pull, head=head)
-    outcome = _outcome(work, head, results, pulls)
+    results = shown_results(work, head)
+    reports = [Report(r.result, page_url(work, r), True, _accepted_by(r)) for r in results]
+    outcome = _outcome(work, head, results, reports)
     github = work.github
     posted = github.checks(head)
     # A database that was restored from a backup does not know every verdict that is posted.
@@ -39,7 +40,7 @@ def post_checks(work: Work, head: str) -> None:
         if name in posted or _has_begun(report):
             github.post_check(check_of(report), head, 0, posted.get(name))
     github.post_check(rollup.roll_up(outcome), head, 0, posted.get(rollup.ROLL_UP))
-    for pull in pulls:
+    for pull in work.rows(Pull, head=head):
         _update_summary(work, pull, outcome)
 
 
@@ -67,6 +68,12 @@ def shown_results(work: Work, head: str) -> Sequence[StoredResult]:
     return [r for r in found if r in newest or r.state in ACCEPTABLE or r.state.is_unfinished]
 
 
+def outcome_in_outline(work: Work, head: str, results: Sequence[StoredResult]) -> CommitOutcome:
+    """Enough to decide the roll-up, since results of partial and debug runs are never stored."""
+    reports = [Report(each.outline, None, True, each.accepted_by) for each in results]
+    return _outcome(work, head, results, reports)
+
+
 def _accepted_by(stored: StoredResult) -> str | None:
     """Who accepted the result, or the earlier acceptances that cover it."""
     if stored.accepted_by or stored.state is not State.ACCEPTED:
@@ -80,16 +87,15 @@ def _has_begun(report: Report) -> bool:
 
 
 def _outcome(
-    work: Work, head: str, results: Sequence[StoredResult], pulls: Sequence[Pull]
+    work: Work, head: str, results: Sequence[StoredResult], reports: list[Report]
 ) -> CommitOutcome:
     notice = work.row(CommitNotice, head) or CommitNotice(problems={})
     runs = list(dict.fromkeys(result.run for result in results))
     live = [run for run in runs if run.status is not RunStatus.FINISHED]
-    reports = [Report(r.result, page_url(work, r), True, _accepted_by(r)) for r in results]
     workflow_runs = [leg.workflow_run for run in runs for leg in run.legs if not leg.cancels]
     newest = max(filter(None, workflow_runs), default=None)
     actions = f"{work.app.config.github_url}/{work.repository.name}/actions"
-    is_unapproved = any(pull.awaits_approval for pull in pulls if pull.open)
+    is_unapproved = any(pull.awaits_approval for pull in work.rows(Pull, head=head, open=True))
     return CommitOutcome(
         commit=head,
         reports=tuple(reports),

@@ -103,8 +103,8 @@ def _result(archive: Archive, stored: StoredResult) -> Result | None:
         return None
     if (result.test, result.run.id, result.run.head) != (stored.test, run.key, run.head):
         raise BadArchive(f"the result of {stored.test} is of another test, run or commit")
-    if result.run.is_partial:
-        raise BadArchive(f"the result of {stored.test} is of a partial run")
+    if result.run.is_partial or result.run.debug:
+        raise BadArchive(f"the result of {stored.test} is of a partial run or a debug run")
     if run.kind is not RunKind.BISECT and (problem := wrong_base(result, run.base)):
         raise BadArchive(problem)
     return result

@@ -211,16 +211,27 @@ class StoredResult(BaseTable):
         return self.state.is_technical or self.state is State.CANCELLED
 
     @property
+    def outline(self) -> Result:
+        """What the App's own records say of the result. It is quick, since it reads no document."""
+        run = self.run
+        info = RunInfo(
+            id=run.key,
+            trusted=run.trusted,
+            platform=run.platform or None,
+            head=run.head,
+            base=run.base,
+            started=run.queued_at,
+        )
+        return Result(test=self.test, state=self.state, reason=self.reason, run=info)
+
+    @property
     def result(self) -> Result:
         """The reported result, if any, with the run and the state from the App's own records."""
-        run = self.run
-        info: dict[str, object] = {"id": run.key, "trusted": run.trusted}
-        info |= {"platform": run.platform or None}
-        known = {"test": self.test, "state": self.state, "reason": self.reason}
         if self.document is None:
-            info |= {"head": run.head, "base": run.base, "started": run.queued_at}
-            return Result.model_validate(known | {"run": RunInfo.model_validate(info)})
-        reported = parse_result(self.document.encode())
+            return self.outline
+        run, reported = self.run, parse_result(self.document.encode())
+        info = {"id": run.key, "trusted": run.trusted, "platform": run.platform or None}
+        known = {"test": self.test, "state": self.state, "reason": self.reason}
         run_info = reported.run.model_copy(update=info)
         reported = reported.model_copy(update={"test": self.test, "run": run_info})
         if self.state is State.ACCEPTED and reported.state.exit_code:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 
 from benchwarden.github.checks import (
     RESUME,
@@ -34,6 +35,38 @@ _CRASHED_TESTS = 3
 _CAUSES = 5
 
 
+class RollUpCase(Enum):
+    """What decides a commit's roll-up."""
+
+    IN_PROGRESS = auto()
+    PROBLEM = auto()
+    UNAPPROVED = auto()
+    PARTIAL_RUN = auto()
+    BLOCKING_RESULT = auto()
+    ANNOUNCED = auto()
+    EARLIER_FAILURE = auto()
+    DEBUG_RUN = auto()
+    ALLOWED = auto()
+
+
+def deciding_case(outcome: CommitOutcome) -> RollUpCase:
+    """Give the first case that fits. Whatever blocks a merge comes before what allows one."""
+    reports = outcome.own_reports
+    runs = [report.result.run for report in reports]
+    is_green = all(report.result.state.exit_code == 0 for report in reports)
+    cases = {
+        RollUpCase.IN_PROGRESS: outcome.progress,
+        RollUpCase.PROBLEM: outcome.all_problems,
+        RollUpCase.UNAPPROVED: outcome.unapproved,
+        RollUpCase.PARTIAL_RUN: is_green and any(run.is_partial for run in runs),
+        RollUpCase.BLOCKING_RESULT: reports and not allows_merging(conclusion_of(reports[0])),
+        RollUpCase.ANNOUNCED: outcome.awaited,
+        RollUpCase.EARLIER_FAILURE: outcome.earlier_failures,
+        RollUpCase.DEBUG_RUN: any(run.debug for run in runs),
+    }
+    return next((case for case, fits in cases.items() if fits), RollUpCase.ALLOWED)
+
+
 def roll_up(outcome: CommitOutcome) -> Check:
     conclusion, title = _verdict(outcome)
     summary = document(_overview(outcome, _ROLL_UP_ROWS), TEXT_BYTES)
@@ -62,28 +95,26 @@ def approval_request(commit: str) -> str:
 
 
 def _verdict(outcome: CommitOutcome) -> tuple[Conclusion | None, str]:
-    """Give the conclusion and title. Whatever blocks a merge comes before whatever allows one."""
+    """Give the conclusion and title."""
     reports = outcome.own_reports
-    conclusion = conclusion_of(reports[0]) if reports else "neutral"
-    if outcome.progress:
-        return None, outcome.progress
-    if problems := outcome.all_problems:
-        return "failure", problems[0]
-    if outcome.unapproved:
-        return "action_required", "Waiting for approval: this commit comes from a fork"
-    is_green = all(report.result.state.exit_code == 0 for report in reports)
-    if is_green and any(report.result.run.is_partial for report in reports):
-        return "action_required", "A partial run does not count: run the tests in full"
-    if not allows_merging(conclusion):
-        return conclusion, _tally(reports)
-    if outcome.awaited:
-        return None, "Running"
-    if outcome.earlier_failures:
-        return "failure", f"Not passed on this commit: {listing(outcome.earlier_failures)}"
-    if any(report.result.run.debug for report in reports):
-        return "action_required", "A debug run judges nothing: run the tests in full"
-    accepted = any(report.accepted_by for report in reports)
-    return "neutral" if accepted else conclusion, _tally(reports)
+    match deciding_case(outcome):
+        case RollUpCase.IN_PROGRESS | RollUpCase.ANNOUNCED:
+            return None, outcome.progress or "Running"
+        case RollUpCase.PROBLEM:
+            return "failure", outcome.all_problems[0]
+        case RollUpCase.UNAPPROVED:
+            return "action_required", "Waiting for approval: this commit comes from a fork"
+        case RollUpCase.PARTIAL_RUN:
+            return "action_required", "A partial run does not count: run the tests in full"
+        case RollUpCase.BLOCKING_RESULT:
+            return conclusion_of(reports[0]), _tally(reports)
+        case RollUpCase.EARLIER_FAILURE:
+            return "failure", f"Not passed on this commit: {listing(outcome.earlier_failures)}"
+        case RollUpCase.DEBUG_RUN:
+            return "action_required", "A debug run judges nothing: run the tests in full"
+        case RollUpCase.ALLOWED:
+            is_neutral = not reports or any(report.accepted_by for report in reports)
+            return "neutral" if is_neutral else conclusion_of(reports[0]), _tally(reports)
 
 
 def _tally(reports: list[Report]) -> str:

@@ -6,12 +6,13 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from benchwarden.github.rollup import RollUpCase, deciding_case
 from benchwarden.report.styles import BLUE, RED, STATE_STYLES, WHITE, StatusStyle
 from benchwarden.result.state import State
 from benchwarden_app.context import Work
 from benchwarden_app.dashboard.queries.schemas import ApiModel, ApiResult, ApiRun
-from benchwarden_app.posts import shown_results
-from benchwarden_app.store.repositories import CommitNotice, Pull
+from benchwarden_app.posts import outcome_in_outline, shown_results
+from benchwarden_app.store.repositories import Pull
 from benchwarden_app.store.runs import RunStatus, StoredResult, StoredRun
 
 
@@ -38,9 +39,6 @@ _AFTER = {
     State.INCONCLUSIVE: AwaitedStep.DECISION,
     State.BUILD_FAILED: AwaitedStep.FIX,
     State.SCRIPT_FAILED: AwaitedStep.FIX,
-    State.PASSED: AwaitedStep.NOTHING,
-    State.MEASURED: AwaitedStep.NOTHING,
-    State.ACCEPTED: AwaitedStep.NOTHING,
 }
 
 
@@ -71,30 +69,29 @@ class OpenPull(ApiModel):
 
 def open_pulls(work: Work) -> list[OpenPull]:
     """Those that are held up come first, and among them the one that has waited longest."""
-    pulls = work.rows(Pull, open=True)
-    unapproved = {pull.head for pull in pulls if pull.awaits_approval}
-    found = [_status(work, pull, pull.head in unapproved) for pull in pulls]
+    found = [_status(work, pull) for pull in work.rows(Pull, open=True)]
     last = {AwaitedStep.NOTHING: 1, AwaitedStep.LABEL: 2}
     return sorted(found, key=lambda each: (last.get(each.waits_for, 0), each.since))
 
 
-def _status(work: Work, pull: Pull, is_unapproved: bool) -> OpenPull:
-    """The cases are in the order in which they decide the roll-up check."""
-    shown, notice = OpenPull.of(pull), work.row(CommitNotice, pull.head)
+def _status(work: Work, pull: Pull) -> OpenPull:
     results = sorted(shown_results(work, pull.head), key=lambda each: each.state.rank)
-    shown.results = list(map(ApiResult.of, results))
-    shown.problems = list(dict.fromkeys(notice.problems.values())) if notice else []
-    if live := {each.run for each in results if each.run.status is not RunStatus.FINISHED}:
-        run = min(live, key=lambda run: (list(AwaitedStep).index(_wait_of(run)[0]), run.id))
-        shown.run = ApiRun.of(run)
-        shown.waits_for, shown.since = _wait_of(run)
-    elif shown.problems:
-        shown.waits_for = AwaitedStep.SETTINGS
-    elif is_unapproved:
-        shown.waits_for = AwaitedStep.APPROVAL
-    elif results:
-        shown.waits_for = _AFTER.get(results[0].state, AwaitedStep.RE_RUN)
-        shown.since = _last_change(results) or shown.since
+    shown, outcome = OpenPull.of(pull), outcome_in_outline(work, pull.head, results)
+    shown.results, shown.problems = list(map(ApiResult.of, results)), outcome.all_problems
+    match deciding_case(outcome):
+        case RollUpCase.IN_PROGRESS:
+            live = {each.run for each in results if each.run.status is not RunStatus.FINISHED}
+            run = min(live, key=lambda run: (list(AwaitedStep).index(_wait_of(run)[0]), run.id))
+            shown.run = ApiRun.of(run)
+            shown.waits_for, shown.since = _wait_of(run)
+        case RollUpCase.PROBLEM:
+            shown.waits_for = AwaitedStep.SETTINGS
+        case RollUpCase.UNAPPROVED:
+            shown.waits_for = AwaitedStep.APPROVAL
+        case other if results:
+            remedy = _AFTER.get(results[0].state, AwaitedStep.RE_RUN)
+            shown.waits_for = AwaitedStep.NOTHING if other is RollUpCase.ALLOWED else remedy
+            shown.since = _last_change(results) or shown.since
     return shown
 
 
