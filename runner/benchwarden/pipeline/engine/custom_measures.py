@@ -27,7 +27,11 @@ _FIRST_LINE, _LONGEST_SILENCE = 5, 60
 
 
 class CallProgress:
-    """Says how far a slow measure is, since a comparison calls it thousands of times."""
+    """Says how far a slow measure is, since a comparison calls it thousands of times.
+
+    It adds up the time of many short calls, also outside a comparison, and speaks between them.
+    A `heartbeat` is for one long block of work that cannot be counted.
+    """
 
     def __init__(
         self, doing: str, say: Callable[[str], None], clock: Callable[[], float] = time.monotonic
