@@ -146,6 +146,10 @@ def is_superseded(
     is_outdated = any(each.pull_request == new.pull_request for each in later)
     if has_no_verdict and (is_outdated or _has_a_twin(new, posted, is_running)):
         return True
+    # A pull request that has deferred is done, even if one of its cancelled jobs said no more.
+    of_pulls = {each.pull_request: each.request for each in posted}
+    done = {pull for pull, request in of_pulls.items() if request == _DEFERRED} - {new.pull_request}
+    later = [each for each in later if each.pull_request not in done]
     newest = {each.request: each for each in others}
     return new.state != "failure" and any(_outranks(newest[each.request], new) for each in later)
 

@@ -264,6 +264,19 @@ def test_missing_results_count_until_their_pull_request_has_left(runs, both, ord
     assert runs.required == "success"
 
 
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_job_that_a_third_one_cancels_does_not_block_another_pull_request(runs, both, is_lost):
+    first, second = both
+    runs.complete(runs.label())
+    if is_lost:
+        runs.finish(first)
+    runs.finish(second, PASSED)
+
+    runs.finish(first, PASSED)
+
+    assert runs.required == "success"
+
+
 def test_a_red_that_only_repeats_a_check_ends_with_that_check(runs, both):
     other, broken = both
     runs.finish(broken, {"lj": "error"})
