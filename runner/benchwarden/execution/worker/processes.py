@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -61,10 +62,20 @@ def interrupts_as_one() -> Iterator[None]:
         ignore_interrupts()
         raise HungUp if received == hang_up else KeyboardInterrupt
 
+    def listen_again(dropped: sys.UnraisableHookArgs) -> None:
+        """Python drops an interrupt that comes inside a finaliser, so the next one must count."""
+        if isinstance(dropped.exc_value, KeyboardInterrupt):
+            for number in numbers:
+                signal.signal(number, interrupt)
+        else:
+            earlier_hook(dropped)
+
     before = {number: signal.signal(number, interrupt) for number in numbers}
+    earlier_hook, sys.unraisablehook = sys.unraisablehook, listen_again
     try:
         yield
     finally:
+        sys.unraisablehook = earlier_hook
         for number, handler in before.items():
             signal.signal(number, handler)
 
