@@ -143,10 +143,13 @@ class Metric:
         return {name for column in self.columns for name in underlying(column, derived)}
 
     @property
-    def judges_row_count(self) -> bool:
+    def counts_rows(self) -> bool:
         measure = self.measure
-        counts_all = measure and measure.name == "count" and measure.options.keys() == {"column"}
-        return bool(counts_all) and self.better != "none" and not (self.over or self.where)
+        return bool(measure and measure.name == "count" and measure.options.keys() == {"column"})
+
+    @property
+    def judges_row_count(self) -> bool:
+        return self.counts_rows and self.better != "none" and not (self.over or self.where)
 
     def info(self) -> MetricInfo:
         options = self.measure.options if self.measure else {}

@@ -170,7 +170,7 @@ class MetricValue(Model):
     effective_samples: float | None = None
     """The number of independent rows that its rows amount to. Null unless they are correlated."""
     remark: str | None = None
-    """What the measure says about the value, such as the steps that `order` left out."""
+    """What the value leaves out, such as steps of `order`, or samples that fail `where`."""
     unit: str | None = None
     """The unit in which the program printed the numbers that it is made of; `+` joins several."""
     problem: str | None = None

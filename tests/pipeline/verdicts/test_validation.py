@@ -302,3 +302,21 @@ def test_a_sample_that_ends_early_is_not_left_out_of_a_measure_of_each(project):
     project.add_test(f"command: echo t; seq {{sample}}\nsamples: 4\nmetrics: {{m: {{{metric}}}}}")
     state, shown = outcome(project)
     assert (state, "no row of 1 sample meets" in shown) == ("inconclusive", True)
+
+
+@pytest.mark.parametrize(
+    ("keys", "more", "state", "said"),
+    [
+        ("", "", "inconclusive", "1 sample ended before any row met `where: t > 1`"),
+        (", over: rows, by: kind", "", "inconclusive", "1 sample of default ended before"),
+        ("", "ignore: [rows]", "passed", "no row of 1 sample meets `where`"),
+    ],
+)
+def test_nor_out_of_the_pooled_rows(project, keys, more, state, said):
+    metric = f"measure: min, column: t, where: t > 1, reference: 2, tolerance: 1{keys}"
+    command = "echo t,kind; seq -f %g,a {sample}"
+    project.add_test(f"command: {command}\nsamples: 7\n{more}\nmetrics: {{m: {{{metric}}}}}")
+    project.run()
+    [value] = project.result()["metrics"]
+    assert project.result()["state"] == state
+    assert said in (value["problem"] or value["remark"])

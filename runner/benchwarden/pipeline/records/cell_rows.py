@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,9 +11,10 @@ from benchwarden.definitions.files.scripts import Stage
 from benchwarden.definitions.metrics import Metric
 from benchwarden.errors import UserError
 from benchwarden.execution.worker.tasks import SampleKey
+from benchwarden.pipeline.records.early_ends import count_early_ends
 from benchwarden.pipeline.records.journal_state import Cell, JournalState, Origin
 from benchwarden.pipeline.records.requests import AddRows
-from benchwarden.pipeline.records.rows import NO_USAGE, ONE_ROW, Part
+from benchwarden.pipeline.records.rows import NO_USAGE, ONE_ROW, Part, Rows
 from benchwarden.pipeline.records.sample_output import serves
 from benchwarden.pipeline.records.selection import RowSelection
 from benchwarden.result.model import DEFAULT_TARGET
@@ -100,6 +102,14 @@ def with_added(sampled: ColumnUnits, added: ColumnUnits) -> ColumnUnits:
     return sampled | {n + ADDED: units - NO_UNIT for n, units in added.items() if units != NO_UNIT}
 
 
+class DroppedSamples(NamedTuple):
+    """The samples of which no row meets a metric's `where`."""
+
+    samples: int = 0
+    ended_early: int = 0
+    """How many of them stopped before they could reach such a row."""
+
+
 class CellRows:
     def __init__(
         self,
@@ -117,6 +127,7 @@ class CellRows:
         if only:
             samples = (e for e in samples if _is_among(e.key, only))
         self._sampled = _by_cell(samples)
+        self._dropped: dict[tuple[str, Cell], DroppedSamples] = {}
         self._added = _by_cell(_added_in_draw(journal, draw))
         planned = (Cell.of(key) for key in journal.planned)
         self._cells = dict.fromkeys([*planned, *self._added])
@@ -160,6 +171,23 @@ class CellRows:
         if not self.has_rows(cell):
             return None
         return self._selection.labels(metric, cell, lambda: self._whole_parts(metric, cell))
+
+    def dropped(self, metric: Metric, cell: Cell) -> DroppedSamples:
+        """It is the same for all groups of the column `by`."""
+        if (key := (metric.name, cell)) not in self._dropped:
+            self._dropped[key] = self._count_dropped(replace(metric, group=None), cell)
+        return self._dropped[key]
+
+    def _count_dropped(self, metric: Metric, cell: Cell) -> DroppedSamples:
+        whole, selected = self._whole_parts(metric, cell), self.parts(metric, cell)
+        count = len(whole) - len(selected)
+        if not (metric.where and count and selected):
+            return DroppedSamples(count)
+        keys, derived = {part.key for part in selected}, self._test.derived
+        kept = [Rows([part], derived) for part in whole if part.key in keys]
+        dropped = [Rows([part], derived) for part in whole if part.key not in keys]
+        early = count_early_ends(metric.where, kept, dropped, Rows(selected[:1], derived))
+        return DroppedSamples(count, early)
 
     def _whole_parts(self, metric: Metric, cell: Cell) -> list[Part]:
         """Added rows join the samples', or replace them after an analysis."""

@@ -124,16 +124,28 @@ class Measurer:
     def _parts(self, metric: Metric, cell: Cell) -> list[Part]:
         """A run that ends before the rows of `where` must not improve a score by its absence."""
         parts = self.cell_rows.parts(metric, cell)
-        if metric.where and not metric.is_by_column:
-            of = f" of {cell.target}" if metric.over else ""
-            if parts and metric.measure and metric.measure.per_sample:
-                every = self.cell_rows.parts(replace(metric, where=None), cell)
-                if lost := len(every) - len(parts):
-                    of = f" of {counted(lost, 'sample')}{of}"
-                    parts = []
+        if not metric.where:
+            return parts
+        of, where = f" of {cell.target}" * bool(metric.over), f"`where: {metric.where.text}`"
+        dropped = self.cell_rows.dropped(metric, cell)
+        if not metric.is_by_column:
             if not parts:
-                raise Undefined(f"no row{of} meets `where: {metric.where.text}`")
+                raise Undefined(f"no row{of} meets {where}")
+            if dropped.samples and metric.measure and metric.measure.per_sample:
+                lost = counted(dropped.samples, "sample")
+                raise Undefined(f"no row of {lost}{of} meets {where}")
+        if dropped.ended_early and self._test.compares_rows and not metric.counts_rows:
+            raise Undefined(
+                f"{counted(dropped.ended_early, 'sample')}{of} ended before any row met {where}. "
+                "If runs may end early, say `ignore: [rows]`"
+            )
         return parts
+
+    def _remark_on_dropped(self, metric: Metric, variant: str, members: list[str]) -> str | None:
+        if not metric.where or metric.over == "targets":
+            return None
+        count = sum(self.cell_rows.dropped(metric, Cell(variant, t)).samples for t in members)
+        return f"no row of {counted(count, 'sample')} meets `where`" if count else None
 
     def target_rows(self, cells: list[Cell], value_of: Callable[[Cell, str], float]) -> Rows:
         """The table of `over: targets`. `value_of` gives a cell's value of the named metric."""
@@ -155,7 +167,10 @@ class Measurer:
                 reading = self._as_recorded(metric, cell, members)
             else:
                 rows = self.rows(metric, cell.variant, members)
-                reading = Reading(metric.measure(rows), remark=metric.measure.remark(rows))
+                value = metric.measure(rows)
+                dropped = self._remark_on_dropped(metric, cell.variant, members)
+                remark = "; ".join(filter(None, [metric.measure.remark(rows), dropped]))
+                reading = Reading(value, remark=remark or None)
         except (Undefined, NotFinite) as why:
             by_chance = not isinstance(why, NoRows | MixedUnits)
             return Reading(problem=str(why).rstrip("."), by_chance=by_chance)
