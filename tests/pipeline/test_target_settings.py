@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from benchwarden import compare
 from benchwarden.definitions.loader import load_definition
 from benchwarden.definitions.project import load_project
 from benchwarden.errors import UserError
@@ -157,6 +158,19 @@ def test_a_muted_target_is_shown_and_not_judged(project):
     assert project.metrics()["known", "x"]["value"] == 5.5
     assert project.benchwarden("calibrate", "t").returncode == 0
     assert "known  " not in (project.root / "scientific/t/cutoffs").read_text()
+
+
+def test_a_muted_target_may_print_nan_once_the_base_mutes_it(project):
+    metrics = LOWER.replace("}}", "}, y: {measure: max, column: x, where: x > 0, better: lower}}")
+    unmuted = commit(project, "targets: [a, b]\n" + metrics)
+    muted = commit(project, "targets: [a, b]\nmuted: b\n" + metrics, b="nan")
+    assert project.run("--base", unmuted).returncode == 3
+    commit(project, "targets: [a, b]\nmuted: b\n" + metrics, b="inf")
+    ran = project.run("--base", muted)
+    assert ran.returncode == 0, ran.stdout
+    assert "'inf', not a finite number" in project.metrics()["b", "x"]["problem"]
+    stored = compare(project.root / "scientific/t", project.out, project.out)
+    assert stored.verdict == "unchanged"
 
 
 def test_a_muted_target_that_moves_is_no_change_of_behaviour(project):

@@ -261,7 +261,11 @@ class Definition:
         """Whether the metric's value for this target or group counts for the verdict."""
         if self.is_partial and not metric.is_by_case and (metric.over or name not in self.targets):
             return False  # it would be another number with all the targets
-        return bool(metric.over) or name not in self.muted
+        return not self.mutes(metric, name)
+
+    def mutes(self, metric: Metric, name: str) -> bool:
+        """Whether the metric's value for this target or group is that of a muted target."""
+        return not metric.over and name in self.muted
 
     def parameters(self, variant: str, target: str) -> Parameters:
         of_variant, of_target = self.variants.get(variant, {}), self.targets.get(target, {})

@@ -1,6 +1,6 @@
 """A table's columns as numpy arrays, for the whole table or for some of its rows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from functools import cache
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchwarden.tables.builder import TableError
+from benchwarden.tables.numbers import NOT_GIVEN
 from benchwarden.tables.table import SAMPLE_KEYS, Table
 
 Positions = NDArray[np.intp]
@@ -54,9 +55,12 @@ class TableFrame:
 class Slicer:
     """Parses each column of a large table only once for all its slices."""
 
-    def __init__(self, table: Table, has_renamed: bool = True):
-        """`has_renamed`: as in a run's samples.csv, a program's `target` is `out_target`."""
-        self.table, self.has_renamed = table, has_renamed
+    def __init__(self, table: Table, has_renamed: bool = True, lenient: Container[int] = ()):
+        """`has_renamed`: as in a run's samples.csv, a program's `target` is `out_target`.
+
+        A bad number in one of the `lenient` rows is an error only for the slices that have it.
+        """
+        self.table, self.has_renamed, self._lenient = table, has_renamed, lenient
         self._numbers: dict[str, NDArray[np.float64] | TableError] = {}
         self.text = cache(lambda name: np.array(table.text(name), dtype=object))
 
@@ -64,7 +68,8 @@ class Slicer:
         """A failure is remembered too, or every slice would try a column of text again."""
         if name not in self._numbers:
             try:
-                self._numbers[name] = np.array(self.table.numbers(name, may_be_empty=True))
+                numbers = self.table.numbers(name, may_be_empty=True, lenient=self._lenient)
+                self._numbers[name] = np.array(numbers)
             except TableError as error:
                 self._numbers[name] = error
         if isinstance(found := self._numbers[name], TableError):
@@ -92,7 +97,9 @@ class Slice:
     def numbers(self, name: str) -> list[float]:
         values = self._slicer.numbers(self.find(name) or name)[self.rows]
         for row in self.rows[np.isnan(values)]:
-            problem = f"'{name}' is empty. A measured column needs one number in every row."
+            cell = self._slicer.text(self.find(name) or name)[row]
+            what = "empty" if cell in NOT_GIVEN else f"'{cell:.60}', not a finite number"
+            problem = f"'{name}' is {what}. A measured column needs one number in every row."
             raise TableError(problem, self._table.source, self._table.line(row))
         numbers: list[float] = values.tolist()
         return numbers

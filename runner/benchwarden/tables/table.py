@@ -1,9 +1,9 @@
 """A table of cells, kept as they were written until a column is asked for."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, repeat
+from itertools import chain, repeat, starmap
 
 from benchwarden.tables.builder import JOINER, Block, Builder, Names, TableError, storable, text_of
 from benchwarden.tables.limits import MAX_RECORD_CELLS, MAX_RECORDS, MAX_TABLE_BYTES
@@ -63,8 +63,13 @@ class Table:
     def text(self, name: str) -> list[str]:
         return self.column(self._index(name))
 
-    def numbers(self, name: str, may_be_empty: bool = False) -> list[float]:
-        """A column of finite numbers; true and false are 1 and 0. An empty cell may be NaN."""
+    def numbers(
+        self, name: str, may_be_empty: bool = False, lenient: Container[int] = ()
+    ) -> list[float]:
+        """A column of finite numbers; true and false are 1 and 0. An empty cell may be NaN.
+
+        In the `lenient` rows, so may any other cell that has no such number.
+        """
         index = self._index(name)
         cells = self.column(index)
         joined = "".join(cells)
@@ -77,12 +82,18 @@ class Table:
             except ValueError:
                 pass
         marks = self._marks(cells, self._all_marks)
-        return [
-            math.nan
-            if may_be_empty and cell in NOT_GIVEN
-            else self._number(cell, marks, index, row)
-            for row, cell in enumerate(cells)
-        ]
+
+        def number(row: int, cell: str) -> float:
+            if may_be_empty and cell in NOT_GIVEN:
+                return math.nan
+            try:
+                return self._number(cell, marks, index, row)
+            except TableError:
+                if row in lenient:
+                    return math.nan
+                raise
+
+        return list(starmap(number, enumerate(cells)))
 
     def rows(self, as_written: bool = False) -> Iterator[Sequence[str]]:
         """Cells in the order of `names`, with decimal points in numbers unless `as_written`."""

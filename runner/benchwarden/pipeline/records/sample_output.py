@@ -147,7 +147,10 @@ class OutputParser:
 
     def _read_columns(self, part: Part) -> None:
         every = Rows([part], self._test.derived)
+        is_muted = part.key.target in self._test.muted
         for metric in self._metrics:
+            if is_muted and serves(part, metric, self._test):
+                continue  # its numbers decide nothing, so they need not be finite
             if metric.measure and (not self._optional or serves(part, metric, self._test)):
                 rows = self._selected(metric, part) if metric.selects_rows else every
                 for name in metric.measure.numeric_columns:

@@ -175,6 +175,8 @@ class Measurer:
             by_chance = not isinstance(why, NoRows | MixedUnits)
             return Reading(problem=str(why).rstrip("."), by_chance=by_chance)
         except (UserError, MeasureCrashed) as error:
+            if self._test.mutes(metric, cell.target):
+                return Reading(problem=str(error).rstrip("."), by_chance=False)
             raise UserError(f"{metric.name} of {cell.target} cannot be measured: {error}") from None
         reading = reading._replace(unit=unit) if unit else reading
         if not metric.has_reference or reading.value is None:

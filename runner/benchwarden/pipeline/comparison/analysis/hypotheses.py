@@ -222,6 +222,8 @@ class _VariantHypotheses:
         except (Undefined, NotFinite) as why:
             return replace(hypothesis, problem=str(why).rstrip("."))
         except (UserError, MeasureCrashed) as error:
+            if self._test.mutes(metric, cell.target):
+                return replace(hypothesis, problem=str(error).rstrip("."))
             raise UserError(f"{metric.name} of {cell.target} cannot be measured: {error}") from None
 
     def _from_variant(

@@ -9,6 +9,7 @@ import numpy as np
 
 from benchwarden.definitions.definition import Definition
 from benchwarden.definitions.metrics import Metric
+from benchwarden.errors import UserError
 from benchwarden.pipeline.comparison.analysis.seed_pairs import Link, Sides, link_of, matched
 from benchwarden.pipeline.comparison.analysis.sides import FAILURES, Side, units_of
 from benchwarden.pipeline.comparison.analysis.unit_changes import UnitChanges
@@ -84,7 +85,7 @@ class Pairing:
             try:
                 if min(side.count for side in self.units(metric, cell)) > 1:
                     return True
-            except Undefined:
+            except (Undefined, UserError):  # the metric itself reports that
                 continue
         return False
 

@@ -62,7 +62,7 @@ class TableSide(Side):
 
     def __init__(self, test: Definition, table: Table):
         self._test, self._table = test, table
-        self._slicer = Slicer(table)
+        self._slicer = Slicer(table, lenient=self._muted_rows())
         self._rows = self._rows_by_cell()
         self._numbers = self._sample_numbers()
         self._units: dict[Cell, Units] = {}
@@ -134,6 +134,11 @@ class TableSide(Side):
             if draw != "2":  # a second draw follows a bad result, so it is biased
                 found.setdefault((variant, target), []).append(at)
         return {Cell(*cell): np.array(rows) for cell, rows in found.items()}
+
+    def _muted_rows(self) -> set[int]:
+        muted, table = self._test.muted, self._table
+        targets = table.text("target") if muted and table.find("target") else []
+        return {at for at, target in enumerate(targets) if target in muted}
 
     def _key(self, column: str, declared: list[str]) -> list[str]:
         if self._table.find(column):
