@@ -95,8 +95,9 @@ class _Run:
 class _Renamed(Side):
     """One variant's samples under another's name, so that the two can be compared as sides."""
 
-    def __init__(self, side: Side, variant: str, name: str, headline: MetricInfo):
-        self._side, self._variant = side, variant
+    def __init__(self, side: Side, variant: str, name: str, headline: MetricInfo, most: int | None):
+        """The values rest on the first `most` samples of a target, or for None on all."""
+        self._side, self._variant, self._most = side, variant, most
         needs_all = headline.over == "targets"
         self.metrics = {n: m for n, m in side.metrics.items() if n == headline.name or needs_all}
         self.recorded = {
@@ -107,7 +108,8 @@ class _Renamed(Side):
         self.is_linked = side.is_linked
 
     def units(self, metric: Metric, cell: Cell) -> Units | None:
-        return self._side.units(metric, Cell(self._variant, cell.target))
+        units = self._side.units(metric, Cell(self._variant, cell.target))
+        return units.first(self._most) if units and self._most else units
 
 
 def _age(result: Result) -> tuple[float, str]:
@@ -188,8 +190,11 @@ def _contests(groups: Mapping[tuple[str, str], list[_Run]], notes: list[str]) ->
 
 
 def _source(results: Sequence[Result]) -> str:
+    """The samples behind a value, which omit second draws and a comparison's further samples."""
     days = dict.fromkeys(each.run.started.date().isoformat() for each in results)
-    return f"{counted(sum(each.samples.done for each in results), 'sample')} on {listing(days)}"
+    may_differ = any(e.samples.failed or e.comparison or e.definition.scripts for e in results)
+    samples = counted(results[0].definition.samples, "sample")
+    return f"{'up to ' * may_differ}{samples} a target, on {listing(days)}"
 
 
 def _differing_units(runs: Mapping[str, _Run]) -> str | None:
@@ -217,7 +222,11 @@ def _resampled(
     if not one.samples or not other.samples:
         return None
     (test, of_first), (_, of_second) = one.samples, other.samples
-    sides = _Renamed(of_first, first, first, headline), _Renamed(of_second, second, first, headline)
+    most = None if test.scripts_may_give_numbers else one.result.definition.samples
+    sides = (
+        _Renamed(of_first, first, first, headline, most),
+        _Renamed(of_second, second, first, headline, most),
+    )
     try:
         asked = [each for each in hypotheses_of(test, *sides) if each.metric.name == headline.name]
     except UserError as error:

@@ -68,7 +68,7 @@ def test_samples_tell_a_real_difference_on_two_targets_from_none(run, tmp_path):
         ]
     page = Page((tmp_path / "index.html").read_text(encoding="utf-8"))
     assert "3 of 3 targets. It beats the runners-up, old and same, by more than noise" in page.text
-    assert re.search("plain m, higher is better; 48 samples on [-0-9]+ 24.5 ★ 4.5 4.5", page.text)
+    assert re.search("plain m, higher is better; 8 samples a target, on [-0-9]+ 24.5 ★", page.text)
 
 
 @pytest.mark.parametrize("lost", ["samples.csv", "protocol/capture.json", "protocol/test/test.yml"])
@@ -78,6 +78,15 @@ def test_without_its_samples_the_same_difference_is_not_called_real(run, tmp_pat
     found = ranked(capsys, tmp_path, copy)
     assert findings(rows(found)[0])[0] == ("new", "old", "too few to tell", "targets")
     assert "its samples are not used" in found["notes"][0]
+
+
+def test_samples_beyond_those_of_the_means_prove_no_difference(run, tmp_path, capsys):
+    file = shutil.copytree(run.out / "plain", tmp_path / "copy") / "result.json"
+    fewer = json.loads(file.read_text())
+    fewer["definition"]["samples"] = 2
+    file.write_text(json.dumps(fewer))
+    [test] = rows(ranked(capsys, tmp_path, file.parent))
+    assert findings(test)[0] == ("new", "old", "too few to tell", "samples")
 
 
 def test_no_code_of_a_result_is_run(run, tmp_path, capsys):
@@ -129,8 +138,10 @@ def test_no_winner_is_named_across_versions_of_the_code(tmp_path, capsys, other)
     def values(**by_variant):
         return [value(f"t{n}", x, variant=v) for v, x in by_variant.items() for n in range(12)]
 
-    stored(tmp_path / "runs/1", values(x=0.1, y=0.2), samples={"done": 240})
-    stored(tmp_path / "runs/2", values(x=0.9), day=2, run=other, samples={"done": 120})
+    # Each run drew one target twice, and in the first a sample failed.
+    ten = {"definition": DefinitionInfo(metrics=[PNEAR], samples=10)}
+    stored(tmp_path / "runs/1", values(x=0.1, y=0.2), samples={"done": 249, "failed": 1}, **ten)
+    stored(tmp_path / "runs/2", values(x=0.9), day=2, run=other, samples={"done": 130}, **ten)
     rank([tmp_path / "runs"], tmp_path / "ranking")
 
     for text in (capsys.readouterr().out, Page((tmp_path / "ranking/index.html").read_text()).text):
@@ -138,8 +149,8 @@ def test_no_winner_is_named_across_versions_of_the_code(tmp_path, capsys, other)
         assert "2 versions of the code, so no winner is named across them" in text
         assert "At commit c0ffee12c0: y is best on 12 of 12 targets. It beats" in text
         assert "x is best" not in text
-        assert "120 samples on 2026-01-02 – 0.9 " in text
-        assert "240 samples on 2026-01-01 0.2 ★ 0.1 " in text
+        assert "; 10 samples a target, on 2026-01-02 – 0.9 " in text
+        assert "; up to 10 samples a target, on 2026-01-01 0.2 ★ 0.1 " in text
 
 
 def test_values_that_were_measured_otherwise_are_not_set_against_each_other(tmp_path):
