@@ -35,6 +35,8 @@ class ChangeRow:
     """The largest loss that is not ruled out. It is empty unless the verdict is `unchanged`."""
     style: StatusStyle
     notes: list[str]
+    problem: str | None
+    """The first of the notes, if that says why there is no verdict."""
 
     @property
     def finding(self) -> str:
@@ -56,7 +58,10 @@ def change_row(change: Change) -> ChangeRow:
     moved = None if base is None or head is None else difference(base, head)
     head = base if moved == 0 else head
     low, high = change.interval or (0, 0)
-    notes = [beginning(change.problem)] if change.problem and change.problem != LIKELY_WORSE else []
+    problem = (
+        beginning(change.problem) if change.problem and change.problem != LIKELY_WORSE else None
+    )
+    notes = [problem] if problem else []
     notes += remarks_on(change)
     if change.cleared:
         notes.append("cleared early")
@@ -72,6 +77,7 @@ def change_row(change: Change) -> ChangeRow:
         unnoticed=_unnoticed(change),
         style=change_style(change),
         notes=notes,
+        problem=problem,
     )
 
 

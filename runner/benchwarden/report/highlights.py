@@ -39,7 +39,7 @@ class Highlight:
     value: MetricValue | None = None
     """Set if the finding is that a number missed its cutoff."""
     also: str = ""
-    """The target's other values with the same finding, if there is no room to list them."""
+    """The other values that it stands for: the same is said of them, or there is no room."""
 
     @property
     def target(self) -> str:
@@ -88,16 +88,17 @@ def harmed_targets(result: Result) -> list[tuple[StatusStyle, str]]:
 
 
 def _first(found: list[Highlight], findings: list[Finding], limit: int) -> Highlights:
-    if len(found) <= limit:
-        return Highlights(found, [])
+    groups = _by_sentence(found)
+    if is_crowded := len(groups) > limit:
+        groups = _by_target(groups)
     first: list[Highlight] = []
     rest: list[Highlight] = []
-    for worst, *others in _by_target(found):
+    for worst, *others in groups:
         is_named = worst.target and any(worst.target == each.target for each in first)
-        if is_named or len(first) == limit:
+        if (is_crowded and is_named) or len(first) == limit:
             rest += [worst, *others]
         else:
-            first.append(replace(worst, also=_metrics(others)))
+            first.append(replace(worst, also=_also(worst, others, findings)))
     begun = {each.style for each in first}
     lines = [
         (style, ("also " if style in begun else "") + _where(group, findings))
@@ -149,11 +150,28 @@ def _highlight(
     return replace(plain, value=value) if is_miss and value and not value.problem else plain
 
 
-def _by_target(found: list[Highlight]) -> Iterable[list[Highlight]]:
+def _by_sentence(found: list[Highlight]) -> list[list[Highlight]]:
+    """Group the undecided and missing values whose sentences differ only in their subject."""
     groups: dict[tuple[StatusStyle, str | int], list[Highlight]] = defaultdict(list)
     for at, each in enumerate(found):
-        groups[each.style, each.target or at].append(each)
-    return groups.values()
+        is_open = each.kind in (Kind.UNDECIDED, Kind.NO_VALUE) and not each.row
+        said = each.text.replace(subject(each.place), "", 1) if each.place and is_open else at
+        groups[each.style, said].append(each)
+    return list(groups.values())
+
+
+def _by_target(alike: list[list[Highlight]]) -> list[list[Highlight]]:
+    """Join the groups whose first findings are about the same target."""
+    groups: dict[tuple[StatusStyle, str | int], list[Highlight]] = defaultdict(list)
+    for at, group in enumerate(alike):
+        groups[group[0].style, group[0].target or at] += group
+    return list(groups.values())
+
+
+def _also(worst: Highlight, others: list[Highlight], findings: list[Finding]) -> str:
+    if all(each.target == worst.target for each in others):
+        return _metrics(others)
+    return _listed(list(map(_subject, others)), worst.kind, findings)
 
 
 def _by_style(found: list[Highlight]) -> Iterable[tuple[StatusStyle, list[Highlight]]]:
@@ -171,8 +189,12 @@ def _where(group: list[Highlight], findings: list[Finding]) -> str:
 
 def _targets(group: list[Highlight], findings: list[Finding]) -> str:
     names = list(dict.fromkeys(beginning(each.target, 60) or _subject(each) for each in group))
+    return _listed(names, group[0].kind, findings)
+
+
+def _listed(names: list[str], kind: Kind, findings: list[Finding]) -> str:
     # A result lists only so many findings of a kind, so a count of them could be too low.
-    if sum(each.kind is group[0].kind for each in findings) >= MAX_PER_KIND:
+    if sum(each.kind is kind for each in findings) >= MAX_PER_KIND:
         return f"{', '.join(names[:_NAMED_TARGETS])} and more"
     return listing(names, limit=_NAMED_TARGETS)
 

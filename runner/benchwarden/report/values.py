@@ -172,6 +172,8 @@ class TableCell:
     """Whether this is its target's best variant. None is if all are equal."""
     margin: str = ""
     """The distance from the cutoff that it met."""
+    problem: str | None = None
+    """The first of the notes, if that says why there is no value or no verdict."""
 
 
 def cell(value: MetricValue) -> TableCell:
@@ -197,5 +199,12 @@ def cell(value: MetricValue) -> TableCell:
     margin = value.outcome is Outcome.MET and margin_of(value)
     distance = rough(margin.amount) if margin else ""
     return TableCell(
-        value.metric, value.outcome, style_for(value), shown, cutoff, notes, margin=distance
+        value.metric,
+        value.outcome,
+        style_for(value),
+        shown,
+        cutoff,
+        notes,
+        margin=distance,
+        problem=value.problem,
     )

@@ -11,6 +11,8 @@ from tests.support.pages import (
     PNEAR,
     RUN,
     Page,
+    change,
+    comparison,
     evidence,
     failed_sample,
     funnel,
@@ -60,6 +62,20 @@ def test_misses_come_first_and_every_kind_of_value_is_told_in_words(tmp_path):
         "lucky ↻ 0.7 cutoff ≥ 0.5 met on the second draw draw 1: 0.3 draw 2: 0.7 "
         "good ✓ 0.9 cutoff ≥ 0.5"
     ) in report(tmp_path, result(values, [PNEAR])).text
+
+
+def test_a_reason_that_many_values_share_is_given_once_in_each_part(tmp_path):
+    why, other = "the seed changes none of the results", "the head prints it in another unit"
+    reasons = dict.fromkeys("abcdefgh", why) | {"z": other}
+    values = [
+        value(t, 0.6, at_least=0.5, outcome="undecided", problem=p) for t, p in reasons.items()
+    ]
+    changes = [change(t, 0.5, 0.6, "inconclusive", problem=p) for t, p in reasons.items()]
+    made = result(values, [PNEAR], state="inconclusive", comparison=comparison(*changes))
+    text = report(tmp_path, made).text.partition("as plain numbers, for a spreadsheet")[0]
+    assert (text.count(why), text.count(other)) == (3, 3)
+    assert (text.count(f"Note 1: {why}."), text.count("see note 1")) == (2, 16)
+    assert "also pnear of b, pnear of c, " in text
 
 
 def test_variants_stand_side_by_side_under_the_parameters_of_pnear(tmp_path):

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from benchwarden.report.changes import (
     ChangeRow,
@@ -13,6 +13,7 @@ from benchwarden.report.changes import (
     worth_counting,
     worth_showing,
 )
+from benchwarden.report.html.footnotes import footnotes
 from benchwarden.report.html.metric_tables import MAX_ROWS, MAX_TABLES
 from benchwarden.report.styles import is_flag
 from benchwarden.report.text import rough
@@ -55,6 +56,10 @@ class Forest:
     def directions(self) -> tuple[str, str]:
         """What a fall and what a rise means."""
         return _DIRECTIONS.get(self.better, ("", ""))
+
+    @cached_property
+    def footnotes(self) -> dict[str, int]:
+        return footnotes(bar.row.problem for bar in self.bars)
 
     @property
     def has_tolerance(self) -> bool:

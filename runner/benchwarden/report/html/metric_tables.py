@@ -4,7 +4,9 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from benchwarden.report.html.footnotes import footnotes
 from benchwarden.report.styles import StatusStyle
 from benchwarden.report.values import TableCell, Values, cell, tally_values
 from benchwarden.result.model import ALL, MetricInfo
@@ -50,6 +52,10 @@ class MetricTable:
     summaries: list[ColumnSummary]
     left_out: int
     left_out_misses: int
+
+    @cached_property
+    def footnotes(self) -> dict[str, int]:
+        return footnotes(each.problem for row in self.rows for each in row.cells if each)
 
     @property
     def has_best(self) -> bool:
