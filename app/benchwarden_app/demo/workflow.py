@@ -23,7 +23,8 @@ class DemoJob:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "benchwarden", *_arguments(request), *own],
                 cwd=project.folder,
-                env=without_user_settings(),
+                # Temporary files that an interrupt leaves then go with the demo's folder.
+                env=without_user_settings() | {"TMPDIR": str(folder.parent)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
