@@ -68,7 +68,7 @@ class RepairPass:
 def _resume_runs(work: Work) -> None:
     live = select(StoredRun.id).filter_by(repository_id=work.repository.id)
     live = live.where(or_(StoredRun.status == RunStatus.RUNNING, StoredRun.stopping))
-    for run in work.session.scalars(live).all():
+    for run in work.session.scalars(live.order_by(StoredRun.id)).all():
         work.add_task("follow", run=run)
     work.add_task("schedule")
 

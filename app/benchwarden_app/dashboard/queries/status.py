@@ -51,7 +51,8 @@ def problems(work: Work, branch: str) -> list[str]:
 
 def broken(work: Work) -> list[ApiBreakage]:
     """The open breakages of all branches, oldest first."""
-    return _breakages(work, select(Breakage).filter_by(ended_at=None).order_by(Breakage.since))
+    unended = select(Breakage).filter_by(ended_at=None)
+    return _breakages(work, unended.order_by(Breakage.since, Breakage.id))
 
 
 def breakages_of(work: Work, test: str, branch: str, platform: str) -> list[ApiBreakage]:
