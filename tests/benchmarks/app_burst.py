@@ -21,7 +21,8 @@ from tests.benchmarks.measurement import verdict
 from tests.support.app_process import AppProcess, environment, signed
 from tests.support.github.people import People
 from tests.support.github.server import FakeGitHub
-from tests.support.postgres import free_port, running_postgres
+from tests.support.ports import reserved_port
+from tests.support.postgres import running_postgres
 from tests.support.processes import wait_until
 from tests.support.story import FILES
 from tests.support.tools import ROOT, TOOLS
@@ -105,8 +106,8 @@ def measure(label, database_url, bare_url):
     ]
 
 
-def main():
-    url = f"http://127.0.0.1:{(port := free_port())}"
+def main(port):
+    url = f"http://127.0.0.1:{port}"
     command = [sys.executable, "-m", "uvicorn", f"{__spec__.name}:bare", "--port", str(port)]
     with subprocess.Popen([*command, "--log-level", "error"], cwd=ROOT) as server:
         try:
@@ -120,4 +121,5 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with reserved_port() as port:
+        sys.exit(main(port))

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import psycopg
 
+from tests.support.ports import reserved_port
 from tests.support.processes import wait_until
 from tests.support.tools import missing
 
@@ -24,13 +24,15 @@ class Postgres:
     def emptied_database(self):
         """Empty the default database, which is quicker than making one, and return its URL."""
         others = "pg_stat_activity WHERE datname = 'postgres' AND pid <> pg_backend_pid()"
-        self.execute(f"SELECT pg_terminate_backend(pid) FROM {others}")
+        # A connection keeps its locks until its server process has ended.
+        wait_until(lambda: not self.execute(f"SELECT pg_terminate_backend(pid) FROM {others}"))
         self.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
         return f"{self._server}/postgres"
 
     def execute(self, statement):
+        """Returns the number of rows."""
         with psycopg.connect(f"{self._server}/postgres", autocommit=True) as connection:
-            connection.execute(statement)
+            return connection.execute(statement).rowcount
 
     def answers(self):
         try:
@@ -47,10 +49,13 @@ class Postgres:
 
 @contextmanager
 def running_postgres(fsync=False):
-    programs, port = _programs(), free_port()
+    programs = _programs()
     # PostgreSQL refuses to run as root.
     who = {"user": "nobody", "extra_groups": []} if os.geteuid() == 0 else {}
-    with tempfile.TemporaryDirectory(prefix="benchwarden-postgres-") as folder:
+    with (
+        reserved_port() as port,
+        tempfile.TemporaryDirectory(prefix="benchwarden-postgres-") as folder,
+    ):
         if who:
             shutil.chown(folder, "nobody")
         how = {"cwd": folder, "stdout": subprocess.DEVNULL, **who}
@@ -66,11 +71,6 @@ def running_postgres(fsync=False):
                 yield server
             finally:
                 process.send_signal(signal.SIGQUIT)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def _programs():

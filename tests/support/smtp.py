@@ -2,8 +2,8 @@
 
 import email.policy
 import ipaddress
-import socket
 import ssl
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
 from aiosmtpd.controller import Controller
@@ -11,6 +11,8 @@ from aiosmtpd.smtp import AuthResult
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.support.ports import reserved_port
 
 HOST = "127.0.0.1"
 SENDER = "tests@example.org"
@@ -22,8 +24,8 @@ class Mailbox:
         self.refusals = {}
         """What the server answers instead of taking a recipient."""
         self._controller = None
-        with socket.create_server((HOST, 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self._cleanup = ExitStack()
+        self.port = self._cleanup.enter_context(reserved_port())
 
     @property
     def env(self):
@@ -35,7 +37,8 @@ class Mailbox:
         return self
 
     def __exit__(self, *_):
-        self.stop()
+        with self._cleanup:
+            self.stop()
 
     def start(self, **options):
         self._controller = Controller(

@@ -18,6 +18,7 @@ from tests.support.act import ACTION
 from tests.support.app_process import signed
 from tests.support.github import runners
 from tests.support.github.people import People
+from tests.support.processes import wait_until
 
 ROLL_UP = "Scientific tests"
 CLUSTER = "platforms: {hpc: {runs_on: [self-hosted, hpc], executor: slurm, slots: 1}}\n"
@@ -60,8 +61,14 @@ class Story(People):
         self.close()
         self.env |= env
         self.app = open_app(Config.from_environment(self.env), self.clock)
+        # PostgreSQL frees the lock of an App that has died a moment after its connection closes.
+        wait_until(self._may_work)
         self.worker = TaskWorker(self.app)
         self.web = TestClient(web_service(self.app, ROUTERS)).__enter__()
+
+    def _may_work(self):
+        with self.app.database.worker_lock() as connection:
+            return connection is not None
 
     def close(self):
         if self.app:

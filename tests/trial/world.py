@@ -10,7 +10,8 @@ import httpx
 from tests.support.act import Act
 from tests.support.app_process import AppProcess, environment, signed
 from tests.support.github.server import FakeGitHub
-from tests.support.postgres import free_port, running_postgres
+from tests.support.ports import reserved_port
+from tests.support.postgres import running_postgres
 from tests.support.project import Project
 from tests.support.slurm import running_slurm
 from tests.support.smtp import Mailbox
@@ -33,7 +34,7 @@ class World:
         self.project = Project(folder)
         self.github, self.slurm = enter(FakeGitHub()), enter(running_slurm())
         self.repo, self.mailbox = self.github.repo, enter(Mailbox())
-        database, port = enter(running_postgres(fsync=True)).new_database(), free_port()
+        database, port = enter(running_postgres(fsync=True)).new_database(), enter(reserved_port())
         self.env = environment(self.github, folder, database) | self.mailbox.env
         self.env |= {"BENCHWARDEN_URL": f"http://127.0.0.1:{port}", "BENCHWARDEN_LEG": leg}
         self.app = enter(AppProcess(self.env, folder / "app.log", port=port))

@@ -20,7 +20,7 @@ from tests.support.dashboard import LAB, Visitor
 from tests.support.github.people import People
 from tests.support.github.server import FakeGitHub
 from tests.support.github.workflow import LABEL
-from tests.support.postgres import free_port
+from tests.support.ports import reserved_port
 from tests.support.processes import wait_until
 from tests.support.story import CLUSTER, FILES
 
@@ -151,9 +151,9 @@ def test_a_mistaken_setting_is_named_without_its_secret(
     github, clock, database_url, tmp_path, name, value, message
 ):
     env = environment(github, tmp_path, database_url)
-    env[name] = value.replace(":PORT", f":{free_port()}")
 
-    with pytest.raises(BenchwardenError, match=message) as raised:
+    with reserved_port() as port, pytest.raises(BenchwardenError, match=message) as raised:
+        env[name] = value.replace(":PORT", f":{port}")
         open_app(Config.from_environment(env), clock)
 
     assert "hunter2" not in str(raised.value)
