@@ -157,11 +157,10 @@ def test_the_service_sends_mail_and_dispatches_while_the_server_hangs(mail, stor
             AppProcess(story.env | mail.env | hanging, tmp_path / "log") as app,
             silent.accept()[0],
         ):
-            pull = story.open_pull(labels=[LABEL])
-            event, payload = story.repo.webhooks[-1]
-            httpx.post(
-                f"{app.url}/webhook", **signed(story.github.app.webhook_secret, event, payload)
-            )
+            with story.github.lock:
+                pull = story.open_pull(labels=[LABEL])
+            webhook = signed(story.github.app.webhook_secret, *story.repo.webhooks[-1])
+            httpx.post(f"{app.url}/webhook", **webhook, timeout=60).raise_for_status()
             wait_until(lambda: story.jobs)
 
     with AppProcess(story.env | mail.env, tmp_path / "log"):

@@ -28,7 +28,7 @@ class Visitor:
         github.logins.at_the_browser = login
         away = self.web.get("/login", params={"next": back_to}, follow_redirects=False)
         assert away.headers["location"].startswith(github.url)
-        back = urlsplit(httpx.get(away.headers["location"]).headers["location"])
+        back = urlsplit(httpx.get(away.headers["location"], timeout=60).headers["location"])
         return f"{back.path}?{back.query}"
 
     def get(self, address, **query):
@@ -62,6 +62,7 @@ def logged_in(browser, story, address, **how):
     with browser.new_page(base_url=address, **how) as tab:
         tab.goto(LAB)
         tab.get_by_role("link", name="Log in with GitHub").click()
+        tab.wait_for_load_state()  # The badge asks GitHub too, and could take a test's fault.
         yield tab
 
 

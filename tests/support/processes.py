@@ -1,16 +1,16 @@
 """Helpers that watch other processes."""
 
-import time
+from time import monotonic, sleep  # Bound now, since some tests replace `time.sleep`.
 
 import psutil
 
 
 def wait_until(condition, seconds=60):
     """Poll the condition. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+    deadline = monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        assert monotonic() < deadline, "it never happened"
+        sleep(0.02)
 
 
 def is_alive(pid):
@@ -22,7 +22,8 @@ def is_alive(pid):
 
 def kill_with_spawner(driver, command_pid):
     """As `pkill -9 python` does, which leaves nobody to end the command."""
-    psutil.Process(driver.pid).suspend()
+    (process := psutil.Process(driver.pid)).suspend()
+    wait_until(lambda: process.status() == psutil.STATUS_STOPPED)
     spawner = psutil.Process(int(command_pid)).parent()
     spawner.kill()
     wait_until(lambda: not is_alive(spawner.pid))

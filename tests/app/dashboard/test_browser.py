@@ -138,8 +138,8 @@ def test_a_comment_outlasts_an_expired_login_and_an_outage_of_github(browser, wa
         send.click()
         assert "Your login has ended" in text_of(tab)
         tab.get_by_role("link", name="Log in with GitHub").click()
-        assert field.input_value() == typed
         assert "was not sent" in text_of(tab) and not watched.rows(CommitComment)
+        assert field.input_value() == typed
 
         watched.clock.advance(minutes=2)
         watched.github.fail("GET /repos/acme/lab$", times=3)
