@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from benchwarden.result.comparison import Change, SeedDifference, Shift
 from benchwarden.result.finding import Place
 from benchwarden.result.model import ALL, DEFAULT_TARGET, DEFAULT_VARIANT, MetricValue
+from benchwarden.result.state import Outcome
 from benchwarden.words import figure, listing
 
 OTHER_SAMPLES = "its cutoff was made for"
@@ -88,7 +89,8 @@ def open_loss(change: Change) -> str:
 def missed(values: Sequence[MetricValue]) -> str:
     """Describe the first missed value in full, and name the others."""
     first, others = values[0], values[1:]
-    more = f" Also missed: {listing(map(subject, others), limit=3)}." if others else ""
+    also = "undecided" if all(each.outcome is Outcome.UNDECIDED for each in others) else "missed"
+    more = f" Also {also}: {listing(map(subject, others), limit=3)}." if others else ""
     if first.value is None:
         return f"{subject(first)} has no value: {first.problem}.{more}"
     is_other_unit = (first.problem or "").startswith(OTHER_UNIT)
