@@ -19,6 +19,7 @@ def sample(x, hits=()):
     [
         pytest.param("x > 2", [WHOLE], [[0, 1], [0]], 2, id="a burn-in"),
         pytest.param("x > 2", [WHOLE], [[0, 1, 1.3]], 1, id="a last row at the stop"),
+        pytest.param("x > 2", [[0, 0.4, 1.5, 3.1]], [[0, 0.7, 0.9]], 1, id="adaptive steps"),
         pytest.param("x < 2", [WHOLE[::-1]], [[4, 3]], 1, id="annealing"),
         pytest.param("x > 1", [[0, 0, 1, 1, 2, 2]], [[0, 0, 1]], 1, id="several rows a step"),
         pytest.param("x > 2 and hit", [WHOLE], [[0, 1], [0, 1, 2, 3]], 1, id="late events"),

@@ -320,3 +320,13 @@ def test_nor_out_of_the_pooled_rows(project, keys, more, state, said):
     [value] = project.result()["metrics"]
     assert project.result()["state"] == state
     assert said in (value["problem"] or value["remark"])
+
+
+@pytest.mark.parametrize("last", ["{last}", "1"], ids=["one target", "all targets"])
+def test_a_target_that_ends_early_is_not_left_out_of_the_groups_of_a_column(project, last):
+    keys = "measure: min, column: t, where: t > 1, over: rows, by: kind, reference: 2, tolerance: 1"
+    targets = "targets: {a: {last: 5}, b: {last: 1}}"
+    command = f"command: echo t,kind; seq -f %g,x {last}"
+    project.add_test(f"{targets}\n{command}\nsamples: 3\nmetrics: {{m: {{{keys}}}}}")
+    state, shown = outcome(project)
+    assert (state, "meets `where: t > 1`" in shown) == ("inconclusive", True)

@@ -167,10 +167,11 @@ class CellRows:
         return self._selection.of(metric, cell, lambda: self._whole_parts(metric, cell))
 
     def labels(self, metric: Metric, cell: Cell) -> list[str] | None:
-        """The values of the metric's column `by`. None if the cell has no rows."""
+        """The values of the metric's column `by`. None if the cell has no rows to measure."""
         if not self.has_rows(cell):
             return None
-        return self._selection.labels(metric, cell, lambda: self._whole_parts(metric, cell))
+        labels = self._selection.labels(metric, cell, lambda: self._whole_parts(metric, cell))
+        return None if metric.where and not labels else labels
 
     def dropped(self, metric: Metric, cell: Cell) -> DroppedSamples:
         """It is the same for all groups of the column `by`."""

@@ -36,7 +36,7 @@ def count_early_ends(
 
 
 def _is_clock(name: str, samples: Sequence[Rows]) -> bool:
-    """Whether all samples go through the same values of the column, as far as each of them gets."""
+    """Whether all samples go through the same values, or rise from one start by adaptive steps."""
     try:
         columns = [sample.numbers(name) for sample in samples]
     except UserError:
@@ -44,5 +44,8 @@ def _is_clock(name: str, samples: Sequence[Rows]) -> bool:
     longest = max(columns, key=len)
     # A program that stops may print one more row, between two of its usual steps.
     regular = (column[:-1] if len(column) > 1 else column for column in columns)
-    is_flag = len(np.unique(longest)) < 3
-    return not is_flag and all(np.array_equal(each, longest[: len(each)]) for each in regular)
+    if len(np.unique(longest)) < 3:  # a flag
+        return False
+    return all(np.array_equal(each, longest[: len(each)]) for each in regular) or all(
+        (each[:1] == longest[0]).all() and (np.diff(each) > 0).all() for each in columns
+    )

@@ -128,12 +128,11 @@ class Measurer:
             return parts
         of, where = f" of {cell.target}" * bool(metric.over), f"`where: {metric.where.text}`"
         dropped = self.cell_rows.dropped(metric, cell)
-        if not metric.is_by_column:
-            if not parts:
-                raise Undefined(f"no row{of} meets {where}")
-            if dropped.samples and metric.measure and metric.measure.per_sample:
-                lost = counted(dropped.samples, "sample")
-                raise Undefined(f"no row of {lost}{of} meets {where}")
+        if not (parts or self.cell_rows.parts(replace(metric, group=None), cell)):
+            raise Undefined(f"no row{of} meets {where}")
+        is_per_sample = metric.measure and metric.measure.per_sample
+        if dropped.samples and is_per_sample and not metric.is_by_column:
+            raise Undefined(f"no row of {counted(dropped.samples, 'sample')}{of} meets {where}")
         if dropped.ended_early and self._test.compares_rows and not metric.counts_rows:
             raise Undefined(
                 f"{counted(dropped.ended_early, 'sample')}{of} ended before any row met {where}. "
