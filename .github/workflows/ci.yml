@@ -10,7 +10,7 @@ permissions: {}
 jobs:
   ci:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 60
     permissions:
       contents: read
     steps:
@@ -26,7 +26,7 @@ jobs:
           --override-channels --channel conda-forge micromamba
       - name: Keep the tests' Slurm on loopback
         run: sudo sed -i "1i 127.0.0.1 $(hostname)" /etc/hosts
-      - run: sudo env PATH="$PATH:$RUNNER_TEMP/mamba/bin" .ci/run
+      - run: sudo env PATH="$PATH:$RUNNER_TEMP/mamba/bin" PYTHON=python3 .ci/run
 
   other-systems:
     strategy:
