@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import weakref
 from pathlib import Path
@@ -57,13 +58,18 @@ def write_root(folder, x=None):
 
 
 def add_python(root):
-    """Copy this Python into a file system, below /usr/local, with the libraries that it loads."""
+    """Copy this Python into a file system, below /usr/local, with the libraries that it loads.
+
+    Returns its folder for packages, which Debian's Python names differently.
+    """
     prefix, unused = (
         root / "usr/local",
         ("test", "site-packages", "config-*", "idlelib", "*.opt-*"),
     )
     library = Path(os.__file__).parent
     shutil.copytree(library, prefix / "lib" / library.name, ignore=shutil.ignore_patterns(*unused))
+    if wheels := sysconfig.get_config_var("WHEEL_PKG_DIR"):  # where Debian keeps pip for a venv
+        shutil.copytree(wheels, root / wheels.lstrip("/"))
     (prefix / "bin").mkdir()
     python = shutil.copy(Path(sys.executable).resolve(), prefix / "bin/python3")
     listed = subprocess.run(["ldd", python, *library.glob("lib-dynload/*.so")], capture_output=True)
@@ -71,7 +77,10 @@ def add_python(root):
         copy = root / (file.relative_to("/") if file.name.startswith("ld-") else f"lib/{file.name}")
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(file, copy)
-    return prefix / "lib" / library.name
+    ask = [python, "-Ic", "import site; print(site.getsitepackages()[-1])"]
+    packages = Path(subprocess.check_output(ask, text=True).strip())
+    assert packages.is_relative_to(prefix.resolve())
+    return packages
 
 
 def use_engine(project, name):

@@ -307,9 +307,9 @@ def test_a_program_of_the_image_does_not_pass_for_the_commits(project):
 
 def test_python_in_an_image_has_its_packages_listed_and_takes_more(project, tmp_path):
     image = Ready(project, "podman")
-    library = add_python(write_root(tmp_path / "root"))
-    (library / "site-packages/lab-1.dist-info").mkdir(parents=True)
-    (library / "site-packages/lab.py").write_text("X = 1")
+    packages = add_python(write_root(tmp_path / "root"))
+    (packages / "lab-1.dist-info").mkdir(parents=True)
+    (packages / "lab.py").write_text("X = 1")
     image.release(None)
     project.write("lab.py", "X = 1")
     command = "python3 -c 'import lab; print(\"x =\", lab.X)' {source}"
