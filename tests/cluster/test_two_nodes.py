@@ -29,7 +29,8 @@ def site():
 
 
 def test_an_mpi_sample_spans_both_nodes_and_its_account_is_charged(site, project):
-    site.serve(project, account="lab7", env={"UCX_TLS": "self,tcp", "UCX_NET_DEVICES": "lo"})
+    # Both nodes are this machine. Over TCP, MPICH can hang in MPI_Finalize when it is busy.
+    site.serve(project, account="lab7", env={"UCX_TLS": "self,sm"})
     project.add_test(
         "resources: {ranks: 4}\ncommand: echo rank sum node; {launcher} {python} {test}/ranks.py",
         files={"ranks.py": SUM_OF_RANKS},
